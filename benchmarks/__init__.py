@@ -1,0 +1,1 @@
+"""Speed and accuracy beside the targets. Run `python -m benchmarks DATA`."""

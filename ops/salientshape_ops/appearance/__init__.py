@@ -1,0 +1,1 @@
+"""Group appearance models; `models.py` lists them."""

@@ -1,0 +1,50 @@
+"""What the group rounds ask of an appearance model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+from salientshape_ops.types import Array, Mask, Photo, Weights
+
+
+@dataclass(frozen=True)
+class Features:
+    """What is computed once per photo and stored: a (D,) float16 `summary` and `dense` features."""
+
+    summary: Array
+    dense: Array
+
+
+@dataclass(frozen=True)
+class Example:
+    """A photo with its current cut. `dense` is None unless the model is a `Recogniser`."""
+
+    photo: Photo
+    mask: Mask
+    dense: Array | None = None
+
+
+class Appearance(Protocol):
+    prior_weight: float
+    """The λ that suits this model's evidence."""
+
+    def fit(self, exemplars: Sequence[Example], outliers: Sequence[Example]) -> Weights:
+        """Fit a prior on the best cuts. `outliers`, perhaps none, do not show the object."""
+
+    def evidence(self, prior: Weights, photo: Photo, dense: Array | None) -> Array:
+        """Float32 log-odds of foreground over the whole photo, at any resolution."""
+
+
+@runtime_checkable
+class Recogniser(Appearance, Protocol):
+    """An appearance model that also tells which photos show what a text names."""
+
+    def features(self, photo: Photo) -> Features: ...
+
+    def representatives(self, summaries: Array) -> Array:
+        """Indices into (N, D) `summaries` of the few photos that `relevance` must see."""
+
+    def relevance(
+        self, summaries: Array, chosen: Array, photos: Sequence[Photo], text: str
+    ) -> Array:
+        """(N,) chance that each photo shows `text`, from the `photos` at indices `chosen`."""

@@ -1,0 +1,1 @@
+"""Single-image saliency methods; `methods.py` lists them."""

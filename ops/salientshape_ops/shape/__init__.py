@@ -1,0 +1,1 @@
+"""Silhouettes of sketches and cuts, their descriptors and how they are matched."""
