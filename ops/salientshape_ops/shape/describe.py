@@ -1,0 +1,70 @@
+"""The stored description of each object in a mask."""
+
+import cv2
+import numpy as np
+
+from salientshape_ops.shape.matching import POINTS, embed
+from salientshape_ops.types import Array, Mask
+
+MOST_OBJECTS = 3
+LEAST_SHARE = 0.25  # A smaller piece than this share of the largest is debris, not an object.
+RADIAL, ANGULAR = 3, 5  # Frequencies of the Fourier descriptor: the paper's 15 values.
+POLAR = 32  # Samples along each polar axis.
+
+SHAPE = np.dtype(
+    [
+        ("box", "<i4", 4),
+        ("area", "<f4"),
+        ("circularity", "<f4"),
+        ("solidity", "<f4"),
+        ("fourier", "<f4", RADIAL * ANGULAR),
+        ("outline", "u1", (POINTS, 2)),
+        ("embedding", "u1", embed(np.zeros((1, POINTS, 2))).shape[1]),
+    ]
+)
+"""One object. `box` is x, y, width and height, and `area` the pixels within the outline."""
+
+_WAVES = np.exp(-2j * np.pi * np.outer(np.arange(POLAR), np.arange(POLAR)) / POLAR)
+
+
+def describe(mask: Mask) -> Array:
+    """One `SHAPE` record per object of `mask`, largest first; none if it is empty."""
+    pixels = np.ascontiguousarray(mask, bool).view(np.uint8)
+    contours, _ = cv2.findContours(pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    objects = sorted(contours, key=_pixels, reverse=True)[:MOST_OBJECTS]
+    objects = [each for each in objects if _pixels(each) >= LEAST_SHARE * _pixels(objects[0])]
+    return np.array([_record(contour) for contour in objects], SHAPE)
+
+
+def _pixels(contour: Array) -> float:
+    """Pixels on and inside a contour, by Pick's theorem."""
+    return cv2.contourArea(contour) + (len(contour) / 2 + 1 if len(contour) > 1 else 1)
+
+
+def _record(contour: Array) -> tuple:
+    box, area = cv2.boundingRect(contour), _pixels(contour)
+    hull = cv2.convexHull(contour)
+    solidity = (cv2.contourArea(contour) + 1) / (cv2.contourArea(hull) + 1)
+    points = contour[:, 0] @ np.array([1, 1j]) - complex(*box[:2])
+    ring = np.append(points, points[0])
+    travelled = np.append(0, np.abs(np.diff(ring)).cumsum())
+    even = np.interp(np.arange(POINTS) * (travelled[-1] / POINTS), travelled, ring)
+    outline = np.rint(even.view(np.float64).reshape(-1, 2) * (255 / max(box[2:]))).astype(np.uint8)
+    circularity = travelled[-1] ** 2 / area
+    return box, area, circularity, solidity, _fourier(outline), outline, embed(outline[None])[0]
+
+
+def _fourier(outline: Array) -> Array:
+    """Zhang and Lu's generic Fourier descriptor, averaged with that of the mirror image."""
+    corners = outline.astype(np.int32)
+    region = cv2.fillPoly(np.zeros((64, 64), np.uint8), [corners], (255,), shift=2)
+    moments = cv2.moments(region, True)
+    centre = (moments["m10"] / moments["m00"], moments["m01"] / moments["m00"])
+    radius = np.hypot(*(corners / 4 - centre).T).max() + 1
+    flags = cv2.INTER_LINEAR | cv2.WARP_FILL_OUTLIERS
+    polar = cv2.warpPolar(region, (POLAR, POLAR), centre, radius, flags)
+    angular = _WAVES[:ANGULAR] @ polar
+    radial = _WAVES[:, :RADIAL]
+    spectrum = (np.abs(angular @ radial) + np.abs(angular @ radial.conj())).ravel() / 2
+    mean = max(spectrum[0], 1)
+    return np.append(mean / (255 * POLAR**2), spectrum[1:] / mean)
