@@ -1,0 +1,25 @@
+"""Multi-layer perceptrons stored as plain arrays: `<name>.w0`, `<name>.b0`, `<name>.w1`, ..."""
+
+import numpy as np
+
+from salientshape_ops.types import Array, Weights
+
+
+def predict(weights: Weights, name: str, features: Array) -> tuple[Array, Array]:
+    """The (N,) log-odds that network `name` gives (N, F) features, and its last hidden layer."""
+    layer, hidden = 0, features
+    while True:
+        output = hidden @ weights[f"{name}.w{layer}"]
+        output += weights[f"{name}.b{layer}"]
+        layer += 1
+        if f"{name}.w{layer}" not in weights:
+            return output[:, 0], hidden
+        hidden = np.maximum(output, 0, out=output)
+
+
+def sigmoid(log_odds: Array) -> Array:
+    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
+
+
+def logit(chance: Array, margin: float = 0.01) -> Array:
+    return np.log((chance + margin) / (1 + margin - chance))
