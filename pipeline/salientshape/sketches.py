@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import numpy as np
 import resvg_py
 
+from salientshape.errors import PhotoError
 from salientshape.photos import open_upright
 from salientshape_ops.shape.sketch import SketchError, silhouette
 from salientshape_ops.types import Array, Mask
@@ -25,8 +26,7 @@ def read_drawing(data: bytes, name: str) -> Array:
     """A file as upright uint8 (H, W, 3) RGB. It is read as SVG if `name` ends in `.svg`."""
     try:
         image = open_upright(_render(data) if name.lower().endswith(".svg") else data, DRAWING_SIDE)
-        image.thumbnail((DRAWING_SIDE, DRAWING_SIDE))
-    except Exception as error:  # Each decoder has exceptions of its own.
+    except (PhotoError, ElementTree.ParseError, ValueError) as error:
         raise SketchError(f"Cannot read the sketch {name}: {error}") from error
     pixels = np.asarray(image)
     return _on_contrasting_ground(pixels) if image.mode == "RGBA" else pixels

@@ -1,22 +1,26 @@
 """Turn a drawing into the silhouette that its maker had in mind."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
-from salientshape_ops.shape.ink import disc, find_ink
+from salientshape_ops.shape.enclosure import MARGIN, SIDE, WHISKER, areas, bare_lines, enclose
+from salientshape_ops.shape.ink import disc, find_ink, hull_area, outlines, painted
 from salientshape_ops.types import Array, Mask
 
-# Lengths are in pixels of a canvas on which the drawing's longest side is SIDE.
-SIDE, MARGIN = 256, 72
 SMALLEST_DRAWING = 12  # Pixels of the original.
-NEIGHBOURHOOD = 1 / 25  # Marks within twice this share of the drawing's size belong together.
-PEN_GAP = 3  # Gaps up to twice this are slips of the pen and always closed.
-DOORS = (5, 7, 10, 14, 19, 25, 33, 44, 58)  # Half-widths of the wider gaps that are tried.
-ROOM = 1.45  # A gap is closed if the space behind it is this many times wider.
-WHISKER = 4  # Parts up to twice this thick are lines, not areas.
-LIMBS = 0.72  # Lines are limbs if without them the convex hull shrinks below this share.
-LEAST_BODY = 0.02  # Share of the canvas's SIDE² that the enclosed areas must cover.
-LEAST_KEPT = 0.5  # Share of the ink that the silhouette must explain.
+NEIGHBOURHOOD = 0.08  # Marks within twice this share of the drawing's size belong together.
+GROUPINGS = 2  # The first finds the drawing's size, which no single dash of it shows.
+PICTURE_FRAME = 0.93  # An outline around this share of the picture is not part of the drawing.
+CROPPED = 0.25  # A drawing is cropped if this share of it is bare lines, which reach the frame.
+LIMBS = 0.78  # Lines are limbs if without them the convex hull shrinks below this share.
+LIMB_RADIUS = 2  # Added to each side of a stick limb.
+BRIDGES = (1, 3, 6, 10, 15)  # Half-widths of the gaps across which parts are joined.
+WHOLE = 0.92  # Share of the parts' area that the joined silhouette should hold.
+LEAST_AREA = 0.025 * SIDE**2
+LEAST_EXPLAINED = 0.7  # Share of the ink that must lie on the silhouette.
+BORDER = 8  # Empty pixels around the result.
 
 
 class SketchError(ValueError):
@@ -26,39 +30,49 @@ class SketchError(ValueError):
 def silhouette(drawing: Array) -> Mask:
     """The filled shape of a uint8 (H, W, 3) RGB drawing, as one region without holes.
 
-    The result is cropped to the shape, with a small margin, and about `SIDE` pixels long.
+    The result is cropped to the shape, with a small border, and about `SIDE` pixels long.
     """
     ink = find_ink(drawing).astype(np.uint8)
     if not ink.any():
         raise SketchError("it is blank: no stroke stands out from the background")
-    ink = _main_marks(ink)
-    if max(cv2.boundingRect(ink)[2:]) < SMALLEST_DRAWING:
+    ink = _without_strays(ink)
+    box = cv2.boundingRect(ink)
+    if max(box[2:]) < SMALLEST_DRAWING:
         raise SketchError(f"the drawing is under {SMALLEST_DRAWING} pixels across")
-    strokes = _on_canvas(ink)
-    filled = max(_fill(strokes), _fill(_on_canvas(_closed_at_frame(ink))), key=_preference)
-    body = cv2.morphologyEx(filled, cv2.MORPH_OPEN, disc(WHISKER))
-    if body.sum() < LEAST_BODY * SIDE**2:
+    strokes = _on_canvas(ink, box)
+    filled = enclose(strokes)
+    frame = _on_canvas(_cropped_edge(ink), box)
+    bare = bare_lines(strokes, filled)
+    if bare.sum() > CROPPED * strokes.sum() and (cv2.dilate(frame, disc(1)) & bare).any():
+        filled = enclose(strokes | frame)
+    if areas(filled).sum() < LEAST_AREA:
         raise SketchError("its strokes enclose no area; draw the object's outline")
-    shape = _one_piece(filled, body)
-    if (cv2.dilate(shape, disc(WHISKER)) & strokes).sum() < LEAST_KEPT * strokes.sum():
+    shape = _one_piece(filled)
+    if (cv2.dilate(shape, disc(WHISKER)) & strokes).sum() < LEAST_EXPLAINED * strokes.sum():
         raise SketchError("its marks do not form one shape; draw one object's outline")
     x, y, width, height = cv2.boundingRect(shape)
-    return np.pad(shape[y : y + height, x : x + width] > 0, 8)
+    return np.pad(shape[y : y + height, x : x + width] > 0, BORDER)
 
 
-def _main_marks(ink: Array) -> Array:
-    """The group of neighbouring marks that spans the largest area; the rest are strays."""
+def _without_strays(ink: Array) -> Array:
+    """Keep the group of neighbouring marks that spans the largest area, less a picture frame."""
+    outer = max(outlines(ink), key=cv2.contourArea)
+    if cv2.contourArea(outer) > PICTURE_FRAME * ink.size:
+        _, pieces = cv2.connectedComponents(ink)
+        inner = ink & (pieces != pieces[outer[0, 0, 1], outer[0, 0, 0]])
+        ink = inner if inner.any() else ink
     distance = cv2.distanceTransform(1 - ink, cv2.DIST_L2, 3)
-    outlines, _ = cv2.findContours(ink, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    longest = max(max(cv2.boundingRect(outline)[2:]) for outline in outlines)
-    reach = NEIGHBOURHOOD * max(longest, max(ink.shape) / 2)
-    groups = _outlines((distance <= reach).astype(np.uint8))
-    hull = max((cv2.convexHull(group) for group in groups), key=cv2.contourArea)
-    return ink & cv2.fillPoly(np.zeros_like(ink), [hull], (1,))
+    size = max(max(cv2.boundingRect(outline)[2:]) for outline in outlines(ink))
+    for _ in range(GROUPINGS):
+        reach = NEIGHBOURHOOD * max(size, max(ink.shape) / 4)
+        hulls = map(cv2.convexHull, outlines((distance <= reach).astype(np.uint8)))
+        group = ink & painted([max(hulls, key=cv2.contourArea)], ink)
+        size = max(cv2.boundingRect(group)[2:])
+    return group
 
 
-def _on_canvas(ink: Array) -> Array:
-    x, y, width, height = cv2.boundingRect(ink)
+def _on_canvas(ink: Array, box: Sequence[int]) -> Array:
+    x, y, width, height = box
     scale = SIDE / max(width, height)
     size = (max(1, round(width * scale)), max(1, round(height * scale)))
     how = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
@@ -66,63 +80,35 @@ def _on_canvas(ink: Array) -> Array:
     return np.pad((cover > 127 * min(scale, 1)).astype(np.uint8), MARGIN)
 
 
-def _closed_at_frame(ink: Array) -> Array:
-    """Join the strokes that run off the same edge of the picture."""
-    closed = ink.copy()
-    for edge in (closed[0], closed[-1], closed[:, 0], closed[:, -1]):
-        touching = np.flatnonzero(edge)
-        if touching.size:
-            edge[touching[0] : touching[-1]] = 1
-    return closed
+def _cropped_edge(ink: Array) -> Array:
+    """The shortest path along the picture's frame through all the places where ink meets it."""
+    ring = cv2.findContours(np.ones_like(ink), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0][0]
+    x, y = ring[:, 0].T
+    touches = np.flatnonzero(ink[y, x])
+    edge = np.zeros_like(ink)
+    if touches.size:
+        gaps = np.diff(touches, append=touches[0] + len(x))
+        path = (touches[gaps.argmax()] - np.arange(len(x) - gaps.max() + 1)) % len(x)
+        edge[y[path], x[path]] = 1
+    return edge
 
 
-def _preference(filled: Array) -> float:
-    return float(filled.sum())
-
-
-def _fill(strokes: Array) -> Array:
-    """Strokes and all that they enclose, gaps notwithstanding.
-
-    A space is inside when a ball fits in it that is much larger than any that can leave it. That
-    closes a wide gap in a mug's wall and leaves the space between a horse's legs open.
-    """
-    filled = _without_holes(cv2.morphologyEx(strokes, cv2.MORPH_CLOSE, disc(PEN_GAP)))
-    clearance = cv2.distanceTransform(1 - strokes, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    for door in (PEN_GAP, *DOORS):
-        count, spaces = cv2.connectedComponents((clearance > door).astype(np.uint8))
-        is_room = np.zeros(count, bool)
-        is_room[spaces[(clearance > ROOM * door) & (filled == 0)]] = True
-        is_room[spaces[0, 0]] = False
-        if is_room.any():
-            # Each pixel goes to the nearer of the room and the outside, so corners fill too.
-            inside = cv2.distanceTransform((~is_room[spaces]).astype(np.uint8), cv2.DIST_L2, 5)
-            filled |= inside <= door + 1
-            filled = _without_holes(cv2.morphologyEx(filled, cv2.MORPH_CLOSE, disc(PEN_GAP)))
-    return filled
-
-
-def _one_piece(filled: Array, body: Array) -> Array:
+def _one_piece(filled: Array) -> Array:
     """Drop antennae, steam and overshoots, keep stick legs, and join what lies close together."""
-    if _hull_area(body) < LIMBS * _hull_area(_largest(filled)):
-        body = body | cv2.dilate(filled & (1 - cv2.dilate(body, disc(2))), disc(2)) | filled
-    for radius in (1, PEN_GAP, *DOORS[:4]):
-        shape = _largest(cv2.morphologyEx(body, cv2.MORPH_CLOSE, disc(radius)))
-        if (shape & body).sum() >= 0.9 * body.sum():
-            return shape
-    return _largest(body)
+    parts = areas(filled)
+    _, pieces = cv2.connectedComponents(filled)
+    attached = np.isin(pieces, np.unique(pieces[parts > 0])).astype(np.uint8)
+    if hull_area(parts) < LIMBS * hull_area(attached):
+        lines = attached & (1 - cv2.dilate(parts, disc(LIMB_RADIUS)))
+        parts = attached | cv2.dilate(lines, disc(LIMB_RADIUS))
+    shape = _largest(parts)
+    for radius in BRIDGES:
+        if (shape & parts).sum() >= WHOLE * parts.sum():
+            break
+        near = cv2.dilate(shape, disc(radius)) & cv2.dilate(parts & (1 - shape), disc(radius))
+        shape = _largest(parts | cv2.dilate(near, disc(radius)))
+    return shape
 
 
-def _outlines(mask: Array) -> list[Array]:
-    return list(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
-
-
-def _without_holes(mask: Array) -> Array:
-    return cv2.drawContours(mask.copy(), _outlines(mask), -1, (1,), cv2.FILLED)
-
-
-def _largest(mask: Array) -> Array:
-    return cv2.fillPoly(np.zeros_like(mask), [max(_outlines(mask), key=cv2.contourArea)], (1,))
-
-
-def _hull_area(mask: Array) -> float:
-    return cv2.contourArea(cv2.convexHull(np.concatenate(_outlines(mask))))
+def _largest(image: Array) -> Array:
+    return painted([max(outlines(image), key=cv2.contourArea)], image)
