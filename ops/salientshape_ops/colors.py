@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import cv2
 import numpy as np
 from numba import njit
 
@@ -23,6 +24,11 @@ def histogram(bins: Array, size: int, weights: Array | None = None) -> Array:
     """(size,) float count of the pixels in each bin, or the sum of their `weights`."""
     flat_weights = None if weights is None else weights.reshape(-1)
     return np.bincount(bins.reshape(-1), flat_weights, size).astype(float, copy=False)
+
+
+def lab_of(rgb: Array) -> Array:
+    """(H, W, 3) RGB from 0 to 255 as float32 Lab in true units, L from 0 to 100."""
+    return cv2.cvtColor(rgb.astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
 
 
 @njit(cache=True)

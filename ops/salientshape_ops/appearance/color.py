@@ -8,6 +8,7 @@ import numpy as np
 from salientshape_ops.appearance.base import Example
 from salientshape_ops.colors import bin_colors, color_bins, histogram
 from salientshape_ops.mixture import fit_mixture, probability
+from salientshape_ops.saliency.margins import interior
 from salientshape_ops.scaling import sampled
 from salientshape_ops.types import WORKING_SIDE, Array, Photo, Weights
 
@@ -33,8 +34,9 @@ class ColorAppearance:
         """Pool the exemplars' colours. As in the paper, `outliers` take no part."""
         counts = np.zeros((len(SIDES), LEVELS**3))
         for example in exemplars:
-            bins = color_bins(sampled(example.photo, EVIDENCE_SIDE), LEVELS)
-            inside = sampled(example.mask, EVIDENCE_SIDE)
+            window = interior(example.photo)  # White margins would teach that white is background.
+            bins = color_bins(sampled(example.photo[window], EVIDENCE_SIDE), LEVELS)
+            inside = sampled(example.mask[window], EVIDENCE_SIDE)
             counts += [histogram(bins[side], LEVELS**3) for side in (inside, ~inside)]
         colors = bin_colors(LEVELS)
         mixtures = [

@@ -1,0 +1,32 @@
+"""The simple baseline: Achanta et al., "Frequency-tuned Salient Region Detection", CVPR 2009."""
+
+import cv2
+import numpy as np
+
+from salientshape_ops import saliency_cut
+from salientshape_ops.colors import histogram, lab_of
+from salientshape_ops.saliency.rc import SCALES, regions_of
+from salientshape_ops.scaling import resized_mask, shrunk, stretched, to_bytes
+from salientshape_ops.types import Array, Cut, Photo, Weights
+
+THRESHOLD = 2  # Times the mean saliency: what a segment's mean must pass.
+
+recut = saliency_cut.recut
+
+
+def cut(photo: Photo, weights: Weights | None = None) -> Cut:
+    """Keep the salient segments, which are Felzenszwalb's. There are no `weights` to replace."""
+    side, scale = SCALES[0]
+    small = shrunk(photo, side)
+    saliency = frequency_tuned(small)
+    labels, count = regions_of(small, scale)
+    means = histogram(labels, count, saliency) / histogram(labels, count)
+    mask = (means > THRESHOLD * saliency.mean()).take(labels)
+    return Cut(resized_mask(mask, photo.shape), to_bytes(saliency), count)
+
+
+def frequency_tuned(photo: Photo) -> Array:
+    """Float32 (H, W) Lab distance from each blurred pixel to the mean colour, in [0, 1]."""
+    lab = lab_of(photo)
+    offsets = cv2.GaussianBlur(lab, (5, 5), 0) - np.float32(cv2.mean(lab)[:3])
+    return stretched(np.sqrt(np.einsum("yxc,yxc->yx", offsets, offsets)))
