@@ -1,5 +1,9 @@
 """The errors that users are meant to read."""
 
+import difflib
+import unicodedata
+from collections.abc import Sequence
+
 
 class SalientShapeError(Exception):
     """Something stopped the work; the message says what. The command exits with 1."""
@@ -27,3 +31,21 @@ class PhotoError(SalientShapeError):
 
 PASSING_STATUSES = frozenset({"unavailable"})
 """Failures that may heal by themselves, and so are tried again by the next run."""
+
+
+def suggestion(wrong: str, choices: Sequence[str]) -> str:
+    """The likely fix for a name that is not among `choices`."""
+    lowered = {choice.lower(): choice for choice in choices}
+    if near := difflib.get_close_matches(wrong.lower(), lowered, 1):
+        return f"Did you mean {lowered[near[0]]!r}?"
+    return f"Choose from {', '.join(map(repr, choices[:20]))}{', …' * (len(choices) > 20)}."
+
+
+def pick(keyword: str, known: Sequence[str]) -> str:
+    """The one of `known` that the user means, however its accents are encoded."""
+    if keyword in known:
+        return keyword
+    for each in known:
+        if unicodedata.normalize("NFC", each) == unicodedata.normalize("NFC", keyword):
+            return each
+    raise UsageError(f"There is no keyword {keyword!r}. {suggestion(keyword, known)}")

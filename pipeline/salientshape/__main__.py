@@ -1,0 +1,4 @@
+from salientshape.cli.main import main
+
+if __name__ == "__main__":
+    main()

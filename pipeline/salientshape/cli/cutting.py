@@ -1,0 +1,144 @@
+"""The commands that read photos: `run`, `segment`, `train` and `demo`."""
+
+import os
+import shlex
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from salientshape.cli.options import Saliency, Workers
+from salientshape.cli.text import plural, say, warn
+from salientshape.errors import UsageError
+
+DEMO_QUERY = """\
+SELECT keyword, rank, image, area, distance
+FROM objects WHERE rank <= 3 ORDER BY keyword, rank"""
+
+
+def run(
+    source: Annotated[
+        str, Argument(help="A datasets.yaml; or a folder, glob, archive or URL list of photos.")
+    ],
+    out: Annotated[str, Option(metavar="URL", help="The folder or URL for the results.")],
+    keyword: Annotated[
+        list[str] | None, Option(metavar="K", help="Only this keyword, or a folder's keyword.")
+    ] = None,
+    sketch: Annotated[
+        list[str] | None, Option(metavar="FILE", help="A sketch; repeat it for more poses.")
+    ] = None,
+    limit: Annotated[
+        int | None, Option(min=1, metavar="N", help="Only each keyword's first N photos.")
+    ] = None,
+    workers: Workers = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Use this Dask cluster, not a local one.")
+    ] = None,
+    saliency: Saliency = None,
+    appearance: Annotated[
+        str | None, Option(metavar="NAME", help="color (the default) or neural.")
+    ] = None,
+    rounds: Annotated[int | None, Option(metavar="N", help="Group rounds; by default 2.")] = None,
+    batch_size: Annotated[int | None, Option(metavar="N", help="Photos per task.")] = None,
+    allow_private_urls: Annotated[
+        bool, Option("--allow-private-urls", help="Let a URL list reach private addresses.")
+    ] = False,
+    retry_failed: Annotated[
+        bool, Option("--retry-failed", help="Try every failed photo again, whatever its cause.")
+    ] = False,
+) -> None:
+    """Cut out and rank each keyword's photos. The same command resumes or updates a run."""
+    if workers and scheduler:
+        raise UsageError("Give --workers or --scheduler, not both.")
+    from salientshape.cli.progress import progress, show_summary
+    from salientshape.datasets import make_request
+    from salientshape.run.cluster import connect, scheduler_address
+    from salientshape.run.launch import launch
+
+    address = None if workers else scheduler_address(scheduler)
+    options = {
+        "saliency": saliency,
+        "appearance": appearance,
+        "rounds": rounds,
+        "batch_size": batch_size,
+        "allow_private_urls": allow_private_urls or None,
+    }
+    overrides = {name: value for name, value in options.items() if value is not None}
+    request = make_request(source, keyword or (), sketch or (), limit, overrides, not address)
+    with progress() as report:
+        summary = launch(request, out, connect(workers, address), report, retry_failed)
+    show_summary(summary)
+    if summary.errors:
+        raise Exit(1)
+
+
+def segment(
+    photos: Annotated[list[str], Argument(metavar="PHOTO_OR_FOLDER...")],
+    out: Annotated[str, Option(metavar="DIR", help="The folder or URL for the masks.")],
+    saliency: Saliency = None,
+    workers: Workers = None,
+    prior: Annotated[
+        str | None, Option(metavar="RESULTS", help="Cut with a prior from these results.")
+    ] = None,
+    keyword: Annotated[str | None, Option(metavar="K", help="Whose prior to use.")] = None,
+) -> None:
+    """Write each photo's mask as a PNG of the photo's own size."""
+    from salientshape.segmenting import make_cutter, segment_files
+
+    started = time.perf_counter()
+    written = Counter[bool]()
+    for each in segment_files(photos, out, make_cutter(saliency, prior, keyword), workers):
+        written[each.failure is None] += 1
+        if each.failure:
+            warn(f"{each.url}: {each.failure.status}. {each.failure}")
+    failed = f", {written[False]:,} failed" if written[False] else ""
+    say(f"Wrote {plural(written[True], 'mask')} in {time.perf_counter() - started:.1f} s{failed}.")
+    if not written[True]:
+        raise Exit(1)
+
+
+def train(
+    photos: Annotated[str, Argument(help="A folder of photos.")],
+    masks: Annotated[str, Argument(help="A folder of their masks, or of MSRA rectangle files.")],
+    out: Annotated[str, Option(metavar="FILE", help="The model file.")] = "model.npz",
+    saliency: Annotated[str, Option(metavar="NAME", help="learned or crf.")] = "learned",
+    min_consistency: Annotated[
+        float, Option(min=0, max=1, metavar="C", help="Skip photos whose C_0.9 is lower.")
+    ] = 0.8,
+) -> None:
+    """Fit a saliency method to your own labels."""
+    from salientshape import training
+    from salientshape.cli.display import counts
+    from salientshape.redaction import redact
+
+    warn(f"Training {saliency}; this takes minutes for thousands of photos.")
+    trained = training.train(photos, masks, out, saliency, min_consistency)
+    skipped = f" Skipped: {counts(trained.skipped)}." if trained.skipped else ""
+    say(f"Trained on {plural(trained.used, 'photo')}.{skipped}")
+    say(f"Use it with: --saliency {shlex.quote(redact(out))}")
+
+
+def demo(
+    folder: Annotated[Path, Argument(help="Where the photos and results go.")] = Path("demo"),
+    datasets: Annotated[
+        Path | None, Option(metavar="FILE", help="Run this file, not the generated one.")
+    ] = None,
+) -> None:
+    """Generate a small synthetic collection, run it, and show what comes out."""
+    from salientshape.cli.display import table
+    from salientshape.cli.reading import evaluate
+    from salientshape.demo.collection import write_collection
+    from salientshape.results import Results
+
+    say(f"Painting synthetic photos, sketches and truth in {folder}. Real photos score lower.")
+    generated = write_collection(folder)
+    say("Running. The first run after an install also compiles the kernels.")
+    out = str(folder / "results")
+    run(str(datasets or generated), out, workers=min(os.cpu_count() or 1, 4))
+    say("")
+    evaluate(out)
+    best = Results(out).sql(DEMO_QUERY)
+    say(DEMO_QUERY)
+    table("", best.column_names, (list(row.values()) for row in best.to_pylist()))

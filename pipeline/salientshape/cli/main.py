@@ -1,0 +1,42 @@
+"""The `salientshape` command: its sub-commands, and errors turned into exit statuses."""
+
+import os
+import signal
+import sys
+
+import typer
+
+from salientshape.cli import cutting, reading
+from salientshape.cli.text import warn
+from salientshape.errors import SalientShapeError, UsageError
+from salientshape.redaction import explain, redact
+
+COMMANDS = (
+    *(cutting.demo, cutting.run, cutting.segment, cutting.train),
+    *(reading.query, reading.evaluate, reading.status),
+)
+
+app = typer.Typer(
+    help="Cut out and rank the objects in noisy photo collections.",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # It would print local variables, credentials among them.
+)
+for command in COMMANDS:
+    app.command()(command)
+
+
+def main() -> None:
+    # Parallel work goes to processes; a pool of BLAS threads would only cost time to start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A stop request from a container platform gets the same clean-up as Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="salientshape")
+    except SalientShapeError as error:
+        warn(f"Error: {redact(str(error))}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        warn(f"Error: {explain(error)}")
+        sys.exit(1)

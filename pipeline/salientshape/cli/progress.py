@@ -1,0 +1,102 @@
+"""A run's events as bars on a terminal, or as lines anywhere else; and its closing summary."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TaskID,
+    TextColumn,
+    TimeRemainingColumn,
+)
+
+from salientshape.cli.display import counts
+from salientshape.cli.text import plural, printable, say, warn
+from salientshape.run.events import Advanced, Event, Failed, Finished, Summary
+
+LINE_SECONDS = 10.0  # Between lines about one stage of one keyword.
+REFRESHES_PER_SECOND = 2
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[Event], None]]:
+    if not sys.stderr.isatty():
+        yield _Lines().show
+        return
+    bars = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        refresh_per_second=REFRESHES_PER_SECOND,
+    )
+    with bars:
+        yield _Bars(bars).show
+
+
+def show_summary(summary: Summary) -> None:
+    failures = summary.failures
+    say(
+        f"{plural(summary.photos, 'photo')} in {plural(len(summary.records), 'keyword')}: "
+        f"{summary.photos - failures.total():,} ok, {failures.total():,} failed"
+        + (f" ({counts(failures)})." if failures else ".")
+    )
+    say(f"Took {summary.seconds:.1f} s, {summary.photos / summary.seconds:,.1f} photos/s.")
+    for keyword, error in summary.errors.items():
+        say(f"Keyword {keyword!r} failed: {error}")
+    say(f"Results: {summary.out}")
+
+
+class _Lines:
+    def __init__(self) -> None:
+        self._shown: dict[tuple[str, str], float] = {}
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, Advanced):
+            now = time.monotonic()
+            last = self._shown.setdefault((event.keyword, event.stage), now)
+            if event.done not in (0, event.total) and now - last < LINE_SECONDS:
+                return
+            self._shown[event.keyword, event.stage] = now
+        warn(_line(event))
+
+
+class _Bars:
+    def __init__(self, bars: Progress) -> None:
+        self._bars = bars
+        self._tasks: dict[str, dict[str, TaskID]] = {}
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, Advanced):
+            stages = self._tasks.setdefault(event.keyword, {})
+            if event.stage not in stages:
+                title = printable(f"{event.keyword}: {event.stage}")
+                stages[event.stage] = self._bars.add_task(title, total=event.total)
+            self._bars.update(stages[event.stage], completed=event.done)
+            return
+        if isinstance(event, Finished | Failed):
+            for task in self._tasks.pop(event.keyword, {}).values():
+                self._bars.remove_task(task)
+        self._bars.console.out(printable(_line(event)), highlight=False)
+
+
+def _line(event: Event) -> str:
+    if isinstance(event, Advanced):
+        return f"{event.keyword}: {event.stage}, {event.done:,} of {event.total:,} photos"
+    if isinstance(event, Failed):
+        return f"{event.keyword}: failed. {event.error}"
+    if isinstance(event, Finished):
+        record = event.record
+        line = f"{event.keyword}: {'unchanged' if event.unchanged else 'done'}, "
+        line += f"{plural(record.readable, 'photo')} ranked"
+        if not record.sketches:
+            line += " by agreement alone, as there is no sketch"
+        return line + (f"; failed: {counts(record.failures)}" if record.failures else "")
+    return event.text

@@ -1,0 +1,101 @@
+"""The commands that answer questions about stored results."""
+
+import json
+from dataclasses import asdict, astuple
+from typing import Annotated
+
+from typer import Option
+
+from salientshape.cli.options import Json, Keyword, ResultsUrl
+
+
+def query(
+    results: ResultsUrl,
+    sketch: Annotated[list[str], Option(metavar="FILE", help="Repeat it for more poses.")],
+    keyword: Keyword = None,
+    top: Annotated[int, Option(min=1, metavar="N", help="How many photos.")] = 20,
+    silhouette: Annotated[
+        str | None, Option(metavar="PNG", help="Also save the silhouettes that were understood.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List the stored photos whose object best fits a new sketch."""
+    from salientshape.drawings import save_silhouettes
+    from salientshape.results import Results
+
+    matches = Results(results).query(sketch, keyword, top)
+    if silhouette:
+        save_silhouettes(sketch, silhouette)
+    if as_json:
+        print(json.dumps([*map(asdict, matches)], indent=2))
+        return
+    from salientshape.cli.display import table
+
+    table("", ("keyword", "image", "distance"), map(astuple, matches))
+
+
+def evaluate(
+    results: ResultsUrl,
+    keyword: Keyword = None,
+    truth: Annotated[
+        str | None, Option(metavar="URL", help="Masks or rectangles, in place of the run's truth.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON, with the curves.")] = False,
+) -> None:
+    """Score the cuts of each round, and the ranking, against the truth."""
+    from salientshape import evaluation
+    from salientshape.cli.display import table
+    from salientshape.results import Results
+    from salientshape.storage import absolute
+
+    scores = evaluation.evaluate(Results(results), keyword, truth and absolute(truth))
+    if as_json:
+        print(json.dumps(asdict(scores)))
+        return
+    rows = [*scores.keywords.items(), *[("(mean)", scores.mean)] * (len(scores.keywords) > 1)]
+    table(
+        "Cuts (--json adds the curves over thresholds 0-255)",
+        ("keyword", "round", "precision", "recall", "Fβ", "IoU", "MAE"),
+        (
+            (name, number, each.precision, each.recall, each.f_beta, each.iou, each.mae)
+            for name, found in rows
+            for number, each in enumerate(found.rounds)
+        ),
+    )
+    table(
+        "Liu et al.'s measures of the final cuts: all objects, then the small ones",
+        ("keyword", "P", "R", "F", "BDE", "small P", "small R", "small F", "small BDE"),
+        ((name, *astuple(found.liu)) for name, found in rows),
+    )
+    table(
+        "Ranking",
+        ("keyword", "labelled", "P@50", "P@100", "AP", "has_object F1"),
+        ((name, s.labelled, s.p_at_50, s.p_at_100, s.ap, s.has_object_f1) for name, s in rows),
+    )
+
+
+def status(results: ResultsUrl, as_json: Json = False) -> None:
+    """Show what is done, failed and left."""
+    from salientshape.cli.display import counts, table
+    from salientshape.store.layout import Store
+    from salientshape.store.status import status as read_status
+
+    rows = read_status(Store.open(results))
+    if as_json:
+        print(json.dumps([*map(asdict, rows)], indent=2))
+        return
+    table(
+        "",
+        ("keyword", "state", "done", "failed", "left", "causes"),
+        (
+            (
+                row.keyword,
+                f"{row.state} in {row.stage}" if row.stage else row.state,
+                row.done,
+                sum(row.failures.values()),
+                row.left,
+                "; ".join(filter(None, (counts(row.failures), row.error))),
+            )
+            for row in rows
+        ),
+    )

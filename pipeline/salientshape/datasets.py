@@ -1,0 +1,132 @@
+"""What to run: a `datasets.yaml` or one source, with the options that override it."""
+
+import difflib
+import os
+import posixpath
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from salientshape.datasets_file import DatasetsFile, read_datasets, validated
+from salientshape.errors import UsageError, pick
+from salientshape.redaction import redact
+from salientshape.settings import Settings
+from salientshape.sources.kinds import source_keywords
+from salientshape.storage import Location, absolute
+from salientshape.store.layout import partition
+from salientshape_ops.saliency.methods import METHODS
+
+MAX_FOLDER_NAME = 255  # Bytes, on common file systems.
+
+
+@dataclass(frozen=True, repr=False)
+class Collection:
+    """One keyword's inputs, as absolute URLs."""
+
+    keyword: str
+    images: str
+    sketches: tuple[str, ...] = ()
+    truth: str | None = None
+    prompt: str | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    collections: tuple[Collection, ...]
+    settings: Settings
+    limit: int | None = None
+
+
+def make_request(
+    source: str,
+    keywords: Sequence[str] = (),
+    sketches: Sequence[str] = (),
+    limit: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    shares_disk: bool = True,
+) -> Request:
+    """Read `source` and refuse any mistake in it.
+
+    `shares_disk` says that the workers see this machine's files, so that a local path which is
+    missing here is a mistake.
+    """
+    source = absolute(source)
+    if source.lower().endswith((".yaml", ".yml")):
+        collections, settings = _from_file(read_datasets(source), posixpath.dirname(source))
+        collections = _chosen(collections, keywords)
+    else:
+        collections, settings = _from_source(source, keywords, shares_disk), Settings()
+    if sketches:
+        collections = [replace(each, sketches=(*map(absolute, sketches),)) for each in collections]
+    if limit is not None and limit < 1:
+        raise UsageError("limit must be at least 1.")
+    _check_keywords([each.keyword for each in collections])
+    for each in collections:
+        if shares_disk:
+            _require(each.images, f"keywords: {each.keyword}: images")
+        if each.truth:
+            _require(each.truth, f"keywords: {each.keyword}: truth")
+    settings = validated(Settings, settings.model_dump() | dict(overrides or {}), "settings")
+    return Request(tuple(collections), settings, limit)
+
+
+def _from_file(file: DatasetsFile, folder: str) -> tuple[list[Collection], Settings]:
+    collections = [
+        Collection(
+            keyword,
+            absolute(entry.images, folder),
+            tuple(absolute(sketch, folder) for sketch in entry.sketch),
+            entry.truth and absolute(entry.truth, folder),
+            entry.prompt,
+        )
+        for keyword, entry in file.keywords.items()
+    ]
+    settings = file.settings
+    if settings.saliency not in METHODS and settings.saliency.endswith(".npz"):
+        settings = settings.model_copy(update={"saliency": absolute(settings.saliency, folder)})
+    return collections, settings
+
+
+def _from_source(source: str, keywords: Sequence[str], shares_disk: bool) -> list[Collection]:
+    if shares_disk:
+        _require(source, "SOURCE")
+    own = [Collection(keyword, source) for keyword in source_keywords(source)]
+    if len(own) == len(keywords) == 1:
+        return [Collection(keywords[0], source)]
+    return _chosen(own, keywords)
+
+
+def _chosen(collections: list[Collection], keywords: Sequence[str]) -> list[Collection]:
+    known = {each.keyword: each for each in collections}
+    return [known[pick(keyword, list(known))] for keyword in dict.fromkeys(keywords or known)]
+
+
+def _check_keywords(keywords: Sequence[str]) -> None:
+    seen: dict[str, str] = {}
+    for keyword in keywords:
+        if not keyword.strip() or any(unicodedata.category(c) in ("Cc", "Cs") for c in keyword):
+            raise UsageError(f"The keyword {keyword!r} is blank or has a control character.")
+        folder = partition(keyword)
+        if len(folder) > MAX_FOLDER_NAME:
+            raise UsageError(
+                f"The keyword {keyword!r} is too long for a folder name. "
+                "Shorten it, and give the full text as its prompt."
+            )
+        if (other := seen.setdefault(folder.lower(), keyword)) != keyword:
+            raise UsageError(
+                f"The keywords {other!r} and {keyword!r} differ only in case, so on some disks "
+                "they would share a folder. Rename one."
+            )
+
+
+def _require(url: str, key: str) -> None:
+    """Refuse a local path that leads nowhere. Remote ones are for the workers to reach."""
+    if "://" in url or any(c in url for c in "*?[") or Location(url).info():
+        return
+    folder, name = os.path.split(url)
+    near = difflib.get_close_matches(name, os.listdir(folder) if os.path.isdir(folder) else [], 1)
+    hint = f" Did you mean {near[0]!r}?" if near else ""
+    if "\\" in url and os.sep == "/":
+        hint = " Write paths with / between folders."
+    raise UsageError(f"{key}: {redact(url)} does not exist.{hint}")

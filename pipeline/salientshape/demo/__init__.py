@@ -1,0 +1,1 @@
+"""A synthetic photo collection, for the demo and the tests."""

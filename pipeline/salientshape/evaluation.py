@@ -1,0 +1,164 @@
+"""Score stored results against their truth."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from salientshape.encoding import decode_grey, decode_mask
+from salientshape.errors import UsageError
+from salientshape.labels import Label, Labels
+from salientshape.results import Results
+from salientshape.storage import concurrently
+from salientshape.store.stored import StoredKeyword
+from salientshape_ops import metrics
+from salientshape_ops.labels import rectangle_mask
+from salientshape_ops.scaling import resized
+
+
+@dataclass(frozen=True)
+class RoundScores:
+    """One round's means over the photos with a label. docs/saliency.md defines each measure."""
+
+    precision: float
+    recall: float
+    f_beta: float
+    iou: float
+    mae: float
+    precision_curve: list[float]
+    recall_curve: list[float]
+
+
+@dataclass(frozen=True)
+class LiuScores:
+    """Liu et al.'s measures of the final cut; `small_*` are None if no object is small."""
+
+    precision: float
+    recall: float
+    f: float
+    bde: float
+    small_precision: float | None
+    small_recall: float | None
+    small_f: float | None
+    small_bde: float | None
+
+
+@dataclass(frozen=True)
+class KeywordScores:
+    """`labelled` photos are the relevant ones. `has_object_f1` needs a model that recognises."""
+
+    labelled: int
+    rounds: list[RoundScores]
+    liu: LiuScores
+    p_at_50: float
+    p_at_100: float
+    ap: float
+    has_object_f1: float | None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    keywords: dict[str, KeywordScores]
+    mean: KeywordScores
+
+
+class _PhotoScores(NamedTuple):
+    rounds: list[metrics.Scores]
+    liu: tuple[float, float, float]
+    small: bool
+
+
+def evaluate(results: Results, keyword: str | None = None, truth: str | None = None) -> Evaluation:
+    """Score each keyword that has truth. `truth` replaces the one that the run recorded."""
+    scores = {}
+    for name in results.select(keyword):
+        stored = results.stored(name)
+        if url := truth or stored.record.truth:
+            scores[name] = score_keyword(stored, Labels(url))
+    if not scores:
+        raise UsageError("No keyword has truth. Give --truth, or `truth:` in datasets.yaml.")
+    return Evaluation(scores, _mean(list(scores.values())))
+
+
+def score_keyword(stored: StoredKeyword, labels: Labels) -> KeywordScores:
+    ranked = stored.objects(["image", "rank", "has_object"]).to_pylist()
+    ranked = [row for row in ranked if row["rank"] is not None]
+    relevant = np.array([row["image"] in labels for row in ranked], bool)
+    if not relevant.any():
+        raise UsageError(
+            f"No label is named after a readable photo of {stored.record.keyword!r}. "
+            "The mask of a/b.jpg is a/b.png in the truth folder."
+        )
+    photos = [scores for _, scores in sorted(_photo_scores(stored, labels))]
+    f1 = None
+    if ranked[0]["has_object"] is not None:
+        said = np.array([row["has_object"] for row in ranked], bool)
+        f1 = float(2 * np.sum(said & relevant) / (said.sum() + relevant.sum()))
+    return KeywordScores(
+        labelled=len(photos),
+        rounds=[_round(each) for each in zip(*(photo.rounds for photo in photos), strict=True)],
+        liu=LiuScores(*_liu(photos), *_liu([photo for photo in photos if photo.small])),
+        p_at_50=metrics.precision_at(relevant, 50),
+        p_at_100=metrics.precision_at(relevant, 100),
+        ap=metrics.average_precision(relevant),
+        has_object_f1=f1,
+    )
+
+
+def _photo_scores(stored: StoredKeyword, labels: Labels) -> Iterator[tuple[str, _PhotoScores]]:
+    def scored(rows: Sequence[dict]) -> tuple[str, _PhotoScores]:
+        masks = [decode_mask(row["mask"]) for row in rows]
+        label = labels.read(rows[0]["image"], masks[0].shape)
+        maps = (resized(decode_grey(row["saliency"]), masks[0].shape) for row in rows)
+        rounds = [metrics.score(*each, label.truth) for each in zip(masks, maps, strict=True)]
+        liu = _liu_photo(masks[-1], rounds[-1], label)
+        return rows[0]["image"], _PhotoScores(rounds, liu, metrics.is_small(label.truth))
+
+    columns = ["image", "mask", "saliency"]
+    rounds = [stored.round_batches(number, columns) for number in range(stored.last_round + 1)]
+    for tables in zip(*rounds, strict=True):
+        photos = zip(*(table.to_pylist() for table in tables), strict=True)
+        yield from concurrently(
+            scored, [p for p in photos if p[-1]["mask"] and p[0]["image"] in labels]
+        )
+
+
+def _liu_photo(
+    mask: np.ndarray, scores: metrics.Scores, label: Label
+) -> tuple[float, float, float]:
+    """Rectangles are compared with the salient rectangle, and masks with the mask."""
+    if label.rectangles is None:
+        return scores.precision, scores.recall, metrics.boundary_displacement(mask, label.truth > 0)
+    found = rectangle_mask(mask)
+    scores = metrics.score(found, found.view(np.uint8), label.truth)
+    return scores.precision, scores.recall, metrics.rectangle_displacement(mask, label.rectangles)
+
+
+def _round(photos: Sequence[metrics.Scores]) -> RoundScores:
+    mean = metrics.mean_scores(photos)
+    f_beta = metrics.f_measure(mean.precision, mean.recall)
+    values = {name: np.asarray(value).tolist() for name, value in mean._asdict().items()}
+    return RoundScores(f_beta=f_beta, **values)
+
+
+def _liu(photos: Sequence[_PhotoScores]) -> tuple[Any, ...]:
+    if not photos:
+        return (None,) * 4
+    precision, recall, bde = np.mean([photo.liu for photo in photos], axis=0).tolist()
+    return precision, recall, metrics.f_measure(precision, recall, metrics.LIU_ALPHA), bde
+
+
+def _mean(values: list[Any]) -> Any:
+    """The mean over keywords, field by field, of the rounds that all of them have."""
+    values = [each for each in values if each is not None]
+    if not values:
+        return None
+    first = values[0]
+    if isinstance(first, int):
+        return sum(values)
+    if isinstance(first, float):
+        return sum(values) / len(values)
+    if isinstance(first, list):
+        return [_mean(list(each)) for each in zip(*values, strict=False)]
+    return type(first)(*(_mean([getattr(each, f.name) for each in values]) for f in fields(first)))

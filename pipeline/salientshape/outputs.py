@@ -1,0 +1,84 @@
+"""Names for files made from photos, and care that they overwrite only our own."""
+
+import posixpath
+import re
+import struct
+import unicodedata
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from salientshape.errors import UsageError
+from salientshape.storage import Location, concurrently
+
+SIGNATURE = b"salientshape"
+SIGNED_WITHIN = 256  # Bytes from the start of a file.
+LONGEST_PART = 200  # Bytes in one part of a path; file systems allow 255, and a suffix may follow.
+
+_PNG_HEADER_BYTES = 33  # The magic number and the IHDR chunk.
+
+
+def output_names(images: Sequence[str], suffix: str) -> list[str]:
+    """A relative path for each photo: its own, with `suffix`. No two are alike, in any case.
+
+    `a.jpg` beside `a.png` gives `a.jpg.png` and `a.png.png`; what still clashes is numbered.
+    """
+    paths = [*map(_relative, images)]
+    stems = [posixpath.splitext(path)[0] for path in paths]
+    counts = Counter(map(_folded, stems))
+    taken = {stem for stem, count in counts.items() if count == 1}
+    numbers: Counter[str] = Counter()
+    names = []
+    for path, stem in zip(paths, stems, strict=True):
+        if counts[_folded(stem)] > 1:
+            stem = path
+            while _folded(stem) in taken:
+                numbers[path] += 1
+                stem = f"{path}-{numbers[path] + 1}"
+            taken.add(_folded(stem))
+        names.append(stem + suffix)
+    return names
+
+
+def signed_png(png: bytes) -> bytes:
+    """`png` with a text chunk by which a later run knows that it may replace the file."""
+    chunk = b"tEXtSoftware\0" + SIGNATURE
+    packed = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    return png[:_PNG_HEADER_BYTES] + packed + png[_PNG_HEADER_BYTES:]
+
+
+def refuse_foreign(folder: Location, names: Iterable[str]) -> None:
+    """Raise if writing `names` in `folder` would replace a file that we did not sign."""
+    if (info := folder.info()) and info["type"] != "directory":
+        raise UsageError(f"{folder.url} is a file; name a folder.")
+    wanted = set(map(_folded, names))
+    present = (folder / name for name in folder.files() if _folded(name) in wanted)
+    concurrently(refuse_foreign_file, present)
+
+
+def refuse_foreign_file(file: Location) -> None:
+    if (info := file.info()) is None:
+        return
+    if info["type"] != "file" or not info["size"] or SIGNATURE not in file.read(0, SIGNED_WITHIN):
+        raise UsageError(
+            f"{file.url} was not made by salientshape, and would be overwritten. "
+            "Name another place for the output."
+        )
+
+
+def _relative(image: str) -> str:
+    """A URL or an archive member's name as a path that stays inside the output folder."""
+    if "://" in image:
+        image = re.sub(r'[:*"<>|]', "_", image.partition("://")[2].partition("?")[0])
+    parts = [part for part in re.split(r"[/\\]", image) if part not in ("", ".", "..")]
+    *folders, name = parts or ["_"]
+    stem, suffix = posixpath.splitext(name)
+    return "/".join([*map(_shortened, folders), _shortened(stem) + suffix[:16]])
+
+
+def _shortened(part: str) -> str:
+    return part.encode()[:LONGEST_PART].decode(errors="ignore")
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

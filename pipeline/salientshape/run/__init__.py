@@ -1,0 +1,1 @@
+"""A run on Dask. `graph.py` is the method; the other modules serve it."""

@@ -1,0 +1,163 @@
+"""Keep a cluster busy with overlapping keyword graphs, and report how they go."""
+
+import queue
+import uuid
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from dask.task_spec import List, Task, TaskRef
+from distributed import Client, Future, KilledWorker
+
+from salientshape.errors import SalientShapeError
+from salientshape.redaction import explain
+from salientshape.run.batches import cut_batch, recut_batch
+from salientshape.run.cluster import on_worker
+from salientshape.run.events import Advanced, Event, Failed, Finished, Notice
+from salientshape.run.graph import keyword_graph
+from salientshape.run.job import Job, Plan, Sketches
+from salientshape.run.plan import plan_keyword
+
+KEYWORDS_PER_THREAD = 2  # In flight, so that one keyword's ranking leaves no worker idle.
+REPLANS = 3  # After Dask gives up on a task whose workers kept dying.
+QUIET_SECONDS = 15.0  # Without news for this long, look whether any worker is left.
+
+_Handler = Callable[[Future], Iterator[Event]]
+
+
+@dataclass
+class _Keyword:
+    job: Job
+    sketches: Sketches
+    priority: int
+    replans: int = 0
+    done: Counter[int] = field(default_factory=Counter)
+
+
+class _Graph:
+    """Notes calls as Dask tasks, and which of them carry a batch through a round."""
+
+    def __init__(self) -> None:
+        self.tasks: dict[Any, Task] = {}
+        self.batch_keys: list[Any] = []
+        self._token = uuid.uuid4().hex
+
+    def add(self, function: Callable, *args: Any) -> TaskRef:
+        key = (f"{function.__name__}-{self._token}", len(self.tasks))
+        arguments = (List(*each) if isinstance(each, list) else each for each in args)
+        self.tasks[key] = Task(key, on_worker, function, *arguments)
+        if function in (cut_batch, recut_batch):
+            self.batch_keys.append(key)
+        return TaskRef(key)
+
+
+class Driver:
+    def __init__(self, client: Client, work: Sequence[tuple[Job, Sketches]]) -> None:
+        self._client = client
+        self._waiting = deque(_Keyword(*each, -index) for index, each in enumerate(work))
+        self._keywords = len(work)
+        self._known_threads = 1
+        self._active: dict[str, dict[Future, _Handler]] = {}
+        self._ended: queue.SimpleQueue[tuple[str, Future]] = queue.SimpleQueue()
+
+    def events(self) -> Iterator[Event]:
+        """Do the work. Each keyword ends in one `Finished` or one `Failed`."""
+        try:
+            while self._waiting or self._active:
+                self._admit()
+                yield from self._next_events()
+        finally:
+            for keyword in list(self._active):
+                self._drop(keyword)
+
+    def _threads(self) -> int:
+        return self._client.scheduler_info().get("total_threads", 0)
+
+    def _admit(self) -> None:
+        while self._waiting and len(self._active) <= KEYWORDS_PER_THREAD * self._known_threads:
+            keyword = self._waiting.popleft()
+            threads = self._known_threads = max(1, self._threads())
+            # Many keywords fill the workers by themselves; a few must each be spread over all.
+            spread = threads if self._keywords < 4 * threads else 1
+            graph = _Graph()
+            plan = graph.add(plan_keyword, keyword.job, keyword.sketches, spread)
+            self._active[keyword.job.shelf.keyword] = {}
+            self._submit(keyword, graph, {plan.key: partial(self._planned, keyword)}, priority=1)
+
+    def _submit(
+        self, keyword: _Keyword, graph: _Graph, handlers: dict[Any, _Handler], priority: int
+    ) -> None:
+        name = keyword.job.shelf.keyword
+        futures = self._client.get(graph.tasks, list(handlers), sync=False, priority=priority)
+        for future in futures:
+            self._active[name][future] = handlers[future.key]
+            future.add_done_callback(lambda ended: self._ended.put((name, ended)))
+
+    def _next_events(self) -> Iterator[Event]:
+        try:
+            name, future = self._ended.get(timeout=QUIET_SECONDS)
+        except queue.Empty:
+            if not self._threads():
+                yield Notice("The cluster has no workers; waiting for one to join.")
+            return
+        if handler := self._active.get(name, {}).pop(future, None):
+            yield from handler(future)
+
+    def _planned(self, keyword: _Keyword, future: Future) -> Iterator[Event]:
+        try:
+            plan: Plan = future.result()
+        except Exception as error:
+            yield from self._failed(keyword, error)
+            return
+        name = keyword.job.shelf.keyword
+        if plan.finished:
+            self._drop(name)
+            yield Finished(name, plan.finished, unchanged=True)
+            return
+        graph = _Graph()
+        last = keyword_graph(graph.add, keyword.job, keyword.sketches, plan)
+        sizes = [len(batch.items) for batch in plan.batches]
+        total = sum(sizes)
+        handlers: dict[Any, _Handler] = {last.key: partial(self._published, keyword)}
+        for index, key in enumerate(graph.batch_keys):
+            number, batch = divmod(index, len(sizes))
+            handlers[key] = partial(self._advanced, keyword, number, sizes[batch], total)
+        self._submit(keyword, graph, handlers, keyword.priority)
+        yield Advanced(name, "round 0", 0, total)
+
+    def _advanced(
+        self, keyword: _Keyword, number: int, photos: int, total: int, future: Future
+    ) -> Iterator[Event]:
+        # A failure also reaches the last task, and is dealt with there.
+        if future.status in ("finished", "lost"):
+            keyword.done[number] += photos
+            name = keyword.job.shelf.keyword
+            yield Advanced(name, f"round {number}", keyword.done[number], total)
+
+    def _published(self, keyword: _Keyword, future: Future) -> Iterator[Event]:
+        try:
+            record = future.result()
+        except Exception as error:
+            yield from self._failed(keyword, error)
+            return
+        self._drop(record.keyword)
+        yield Finished(record.keyword, record, unchanged=False)
+
+    def _failed(self, keyword: _Keyword, error: Exception) -> Iterator[Event]:
+        name = keyword.job.shelf.keyword
+        self._drop(name)
+        if self._client.status != "running":
+            raise SalientShapeError("The scheduler is gone. Run the same command again to resume.")
+        # A new plan rebuilds a stored part that has gone missing since the last one.
+        if isinstance(error, KilledWorker | FileNotFoundError) and keyword.replans < REPLANS:
+            again = _Keyword(keyword.job, keyword.sketches, keyword.priority, keyword.replans + 1)
+            self._waiting.appendleft(again)
+            return
+        known = isinstance(error, SalientShapeError)
+        yield Failed(name, explain(error) if known else f"{type(error).__name__}: {explain(error)}")
+
+    def _drop(self, keyword: str) -> None:
+        for future in self._active.pop(keyword):
+            future.release()

@@ -1,0 +1,169 @@
+"""The reduce tasks: recognise, rank and fit the prior. Batching has no bearing on their results."""
+
+import json
+import time
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from salientshape import group
+from salientshape.cutter import Row
+from salientshape.encoding import encode_weights
+from salientshape.isolation import on_group
+from salientshape.run.job import Cuts, Job, Prior, Ranked, Relevance, Sketches
+from salientshape.storage import Location, concurrently
+from salientshape.store import parquet
+from salientshape.store.schema import OBJECTS, PRIORS, RELIABILITY
+from salientshape.version import digest
+
+HAS_OBJECT = 0.5  # The least relevance of a photo that shows the object.
+OUTLIERS = 25  # Photos without the object that a prior is also shown.
+
+_VERDICTS = (
+    *("rank", "dropped_by", "circularity", "solidity", "fourier"),
+    *("distance", "agreement", "relevance", "has_object", "duplicate_of"),
+)
+RANKED = pa.schema([("batch", pa.int64()), ("row", pa.int64()), *map(OBJECTS.field, _VERDICTS)])
+
+
+def recognise(job: Job, cuts: Sequence[Cuts]) -> Relevance:
+    """How likely each photo is to show what the keyword names."""
+    started = time.perf_counter()
+    photos = _readable(cuts)
+    photos = _distinct(photos.filter(pc.is_valid(photos["summary"])))[0]
+    if not len(photos):
+        return Relevance({}, {})
+    summaries = photos["summary"].to_pylist()
+    chosen = on_group(group.representatives, job.settings, summaries)
+    files = [job.shelf.photos(each.batch) for each in cuts]
+    jpegs = [row["jpeg"] for row in _fetch(photos.take(chosen), {"jpeg": files})]
+    text = job.prompt or job.shelf.keyword
+    chances = on_group(group.relevance, job.settings, summaries, chosen, jpegs, text)
+    by_content = dict(zip(photos["sha256"].to_pylist(), chances.tolist(), strict=True))
+    return Relevance(by_content, {"recognising": time.perf_counter() - started})
+
+
+def rank(job: Job, sketches: Sketches, cuts: Sequence[Cuts], relevance: Relevance | None) -> Ranked:
+    """Prune and order the readable photos. Copies of a file come last, and sway nothing."""
+    started = time.perf_counter()
+    photos = _readable(cuts)
+    table = _ranked(job, sketches, photos, relevance) if len(photos) else RANKED.empty_table()
+    seconds = {
+        cuts[0].stage: sum(each.seconds for each in cuts),
+        "ranking": time.perf_counter() - started,
+    }
+    return Ranked(table, tuple((each.batch, each.file) for each in cuts), seconds)
+
+
+def fit_prior(job: Job, number: int, ranked: Ranked) -> Prior:
+    """Learn the keyword's appearance from the best cuts, and store it."""
+    started = time.perf_counter()
+    table = ranked.table
+    exemplars = table.filter(pc.is_null(table["dropped_by"]))[: job.settings.exemplars]
+    outliers = table.filter(
+        pc.and_(pc.is_null(table["duplicate_of"]), pc.invert(table["has_object"]))
+    )
+    files = {
+        "mask": [file for _, file in ranked.cuts],
+        "jpeg": [job.shelf.photos(batch) for batch, _ in ranked.cuts],
+    }
+    if job.features_key:
+        files["dense"] = [job.shelf.features(batch, job.features_key) for batch, _ in ranked.cuts]
+    rows = _fetch(pa.concat_tables([exemplars, outliers[-OUTLIERS:]]), files)
+    best, worst = rows[: len(exemplars)], rows[len(exemplars) :]
+    weights = on_group(group.fitted_prior, job.settings, best, worst) if best else None
+
+    names = [row["image"] for row in best]
+    arrays = {name: array.tobytes() for name, array in (weights or {}).items()}
+    key = digest(arrays, names, job.settings.prior_weight, job.features_key)
+    row = {
+        "appearance": job.settings.appearance,
+        "exemplars": names,
+        "weights": None if weights is None else encode_weights(weights),
+    }
+    parquet.write(job.shelf.prior(number, key), pa.Table.from_pylist([row], PRIORS))
+    progress = {"run": job.lock.below, "prior": key}
+    job.shelf.progress(f"round-{number}").write(json.dumps(progress).encode())
+    return Prior(number, key, weights, ranked.seconds | {"priors": time.perf_counter() - started})
+
+
+def _readable(cuts: Sequence[Cuts]) -> pa.Table:
+    """The measures of the `ok` photos by name, with where each is stored."""
+    table = pa.concat_tables(each.measures.replace_schema_metadata() for each in cuts)
+    sizes = [len(each.measures) for each in cuts]
+    table = table.append_column("batch", [np.repeat(np.arange(len(cuts)), sizes)])
+    table = table.append_column("row", [np.concatenate([*map(np.arange, sizes)])])
+    return table.filter(pc.equal(table["status"], "ok")).sort_by("image")
+
+
+def _distinct(photos: pa.Table) -> tuple[pa.Table, np.ndarray]:
+    """The first photo of each content, and for every photo the index of that one."""
+    contents = pc.dictionary_encode(photos["sha256"].combine_chunks()).indices.to_numpy()
+    return photos.take(np.unique(contents, return_index=True)[1]), contents
+
+
+def _ranked(
+    job: Job, sketches: Sketches, photos: pa.Table, relevance: Relevance | None
+) -> pa.Table:
+    distinct, original = _distinct(photos)
+    chances = None
+    if relevance is not None:
+        contents = distinct["sha256"].to_pylist()
+        chances = np.array([relevance.chances.get(each, 0) for each in contents], np.float32)
+    found = on_group(
+        group.ranked_columns,
+        job.settings,
+        [row["silhouette"] for row in sketches.rows],
+        np.column_stack([distinct[name].to_numpy() for name in RELIABILITY]),
+        distinct["shapes"].to_pylist(),
+        distinct["signature"].to_pylist(),
+        chances,
+    )
+    is_copy = pc.not_equal(photos["image"], distinct["image"].take(original)).to_numpy()
+    order = np.lexsort((np.argsort(found["order"])[original], is_copy))
+    is_copy, original = is_copy[order], original[order]
+
+    def column(name: str, absent: np.ndarray) -> pa.Array:
+        return pa.array(found[name][original], pa.float32(), mask=absent[original])
+
+    fourier = found["fourier"][original]
+    fourier = pa.FixedSizeListArray.from_arrays(
+        fourier.ravel(), fourier.shape[1], mask=pa.array(found["shapeless"][original])
+    )
+    dropped_by = pa.array(found["dropped_by"], pa.string()).take(original)
+    unknown = pa.nulls(len(order), pa.float32())
+    likely = unknown if chances is None else pa.array(chances[original])
+    columns = {
+        "batch": photos["batch"].take(order),
+        "row": photos["row"].take(order),
+        "rank": np.arange(1, len(order) + 1),
+        "dropped_by": pc.if_else(is_copy, "duplicate", dropped_by),
+        "circularity": column("circularity", found["shapeless"]),
+        "solidity": column("solidity", found["shapeless"]),
+        "fourier": fourier,
+        "distance": column("distance", ~np.isfinite(found["distance"])),
+        "agreement": found["agreement"][original].astype(np.float32),
+        "relevance": likely,
+        "has_object": pc.greater_equal(likely, HAS_OBJECT),
+        "duplicate_of": pc.if_else(is_copy, distinct["image"].take(original), None),
+    }
+    return pa.table(columns).cast(RANKED)
+
+
+def _fetch(photos: pa.Table, files: dict[str, list[Location]]) -> list[Row]:
+    """For each of `photos`, its `image` and each named column, from that column's batch files."""
+    places = list(zip(photos["batch"].to_pylist(), photos["row"].to_pylist(), strict=True))
+    fetched: dict[tuple[int, int], Row] = {place: {} for place in places}
+
+    def fetch(request: tuple[str, int]) -> None:
+        column, batch = request
+        rows = [row for each, row in fetched if each == batch]
+        values = parquet.read_rows(files[column][batch], rows, ["image", column])
+        for row, value in zip(rows, values, strict=True):
+            fetched[batch, row].update(value)
+
+    batches = {batch for batch, _ in places}
+    concurrently(fetch, [(column, batch) for column in files for batch in batches])
+    return [fetched[place] for place in places]

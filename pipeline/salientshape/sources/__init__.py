@@ -1,0 +1,1 @@
+"""Where photos come from; `kinds.py` lists the sources."""

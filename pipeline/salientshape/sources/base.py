@@ -1,0 +1,79 @@
+"""What a run asks of a source of photos."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from salientshape.errors import PhotoError
+from salientshape.redaction import redact
+
+MAX_FILE_BYTES = 700_000_000  # Holds 100 megapixels of uncompressed 16-bit RGB.
+
+PHOTO_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff"),
+    *(".avif", ".heic", ".heif", ".hif", ".jp2", ".ppm", ".pgm", ".pbm"),
+)
+
+
+class Item(NamedTuple):
+    """One listed photo.
+
+    `image` is its unique name and `url` its full address; both are stored, so neither holds a
+    credential. `version` changes when the content does. `size` is in bytes, 0 if unknown.
+    `locator` is whatever else the source needs to read it, and is never stored.
+    """
+
+    image: str
+    url: str
+    version: str
+    size: int = 0
+    locator: str = ""
+    license: str | None = None
+    owner: str | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class SourceSpec:
+    """A source as plain data, from which any process can open it."""
+
+    url: str
+    keyword: str
+    limit: int | None = None
+    allow_private_urls: bool = False
+
+    def __repr__(self) -> str:
+        return redact(self.url)
+
+
+class Source(Protocol):
+    def keywords(self) -> list[str]:
+        """What its photos are called when no `datasets.yaml` says: usually its own name."""
+
+    def check(self) -> None:
+        """Raise `SalientShapeError`, quickly, if this process cannot reach the source."""
+
+    def items(self) -> Iterable[Item]:
+        """Every photo once. A `limit` keeps the first ones, so their order must be stable."""
+
+    def read(self, item: Item) -> bytes:
+        """The file's content. Called from several threads at once.
+
+        Raises `PhotoError` if this photo cannot be had, and `StorageError` if none can.
+        """
+
+
+def is_photo(path: str) -> bool:
+    """Whether a relative path has an image suffix and nothing hidden in it."""
+    hidden = any(part.startswith(".") or part == "__MACOSX" for part in path.split("/"))
+    return not hidden and path.lower().endswith(PHOTO_SUFFIXES)
+
+
+def file_version(info: dict[str, Any]) -> str:
+    """A version from the details that fsspec lists."""
+    stamps = ("ETag", "etag", "md5Hash", "mtime", "LastModified", "last_modified", "created")
+    return f"{info.get('size')}:{next((info[name] for name in stamps if name in info), '')}"
+
+
+def refuse_oversized(size: int, limit: int = MAX_FILE_BYTES) -> None:
+    if size > limit:
+        raise PhotoError("too_large", f"The file is larger than {limit // 10**6} MB.")

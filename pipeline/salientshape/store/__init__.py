@@ -1,0 +1,1 @@
+"""The result store: its tables, their files, and reading them back."""

@@ -1,0 +1,78 @@
+"""What is done, failed and left in a store, whether its run has ended, goes on or was cut off."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from salientshape.storage import Location, concurrently
+from salientshape.store import lock, parquet
+from salientshape.store.layout import Shelf, Store
+
+
+@dataclass(frozen=True)
+class KeywordStatus:
+    """`state` is done, running, interrupted, waiting, failed or damaged.
+
+    `done`, `failures` and `left` split the photos by how far they are in the round `stage`.
+    """
+
+    keyword: str
+    state: str
+    stage: str = ""
+    done: int = 0
+    left: int | None = None
+    failures: dict[str, int] = field(default_factory=dict)
+    error: str | None = None
+
+
+def status(store: Store) -> list[KeywordStatus]:
+    latest = _json(store.latest_run) or {"keywords": [], "errors": {}}
+    running = bool(lock.holders(store.locks))
+    keywords = dict.fromkeys([*latest["keywords"], *store.keywords()])
+
+    def of(keyword: str) -> KeywordStatus:
+        return _status(Shelf(store.root, keyword), latest["errors"].get(keyword), running)
+
+    return concurrently(of, keywords)
+
+
+def _status(shelf: Shelf, error: str | None, running: bool) -> KeywordStatus:
+    found = shelf.files()
+    if plan := _json(shelf.progress("plan")):
+        state = "failed" if error else "running" if running else "interrupted"
+        return _unfinished(shelf, plan, found, state, error)
+    if (record := shelf.record()) is None:
+        return KeywordStatus(shelf.keyword, "failed" if error else "waiting", error=error)
+    state = "failed" if error else "done"
+    if missing := record.files.items() - found.items():
+        state, error = "damaged", f"{min(missing)[0]} is missing or cut short. Run again to mend."
+    return KeywordStatus(shelf.keyword, state, "", record.readable, 0, record.failures, error)
+
+
+def _unfinished(
+    shelf: Shelf, plan: dict, found: dict[str, int], state: str, error: str | None
+) -> KeywordStatus:
+    number, prior = 0, ""
+    while (later := _json(shelf.progress(f"round-{number + 1}"))) and later["run"] == plan["run"]:
+        number, prior = number + 1, later["prior"]
+    files = [shelf.cuts(batch, number, prior) for batch in plan["batches"]]
+    counts = sum(concurrently(_statuses, (f for f in files if f.below in found)), Counter())
+    left = sum(plan["batches"].values()) - counts.total()
+    done = counts.pop("ok", 0)
+    stage = f"round {number} of 0-{plan['rounds']}"
+    return KeywordStatus(shelf.keyword, state, stage, done, left, dict(counts), error)
+
+
+def _statuses(file: Location) -> Counter[str]:
+    try:
+        return Counter(parquet.read(file, ["status"])["status"].to_pylist())
+    except FileNotFoundError:
+        return Counter()
+
+
+def _json(file: Location) -> Any:
+    try:
+        return json.loads(file.read())
+    except FileNotFoundError:
+        return None

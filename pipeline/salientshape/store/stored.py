@@ -1,0 +1,84 @@
+"""One published keyword, read back: its rows, and the files that its record names."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+
+import pyarrow as pa
+
+from salientshape.encoding import decode_weights
+from salientshape.errors import SalientShapeError
+from salientshape.storage import Location, concurrently
+from salientshape.store import parquet
+from salientshape.store.layout import Shelf
+from salientshape_ops.types import Weights
+
+
+class StoredKeyword:
+    """Rounds are numbered from 0, the single-image cut, to `last_round`."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        record = shelf.record()
+        if record is None:
+            raise SalientShapeError(f"{shelf.objects.url} is damaged. Run again to rebuild it.")
+        self.shelf = shelf
+        self.record = record
+        self.last_round = len(record.priors)
+
+    def objects(self, columns: Sequence[str] | None = None) -> pa.Table:
+        """The final rows, best first, with the failed photos at the end."""
+        return parquet.read(self.shelf.objects, columns).replace_schema_metadata()
+
+    def round_batches(self, number: int, columns: Sequence[str]) -> Iterator[pa.Table]:
+        """A whole round of the `rounds` table, one batch at a time."""
+        return (parquet.read(self._cuts(number, each), columns) for each in self.record.batches)
+
+    def cuts(self, number: int, images: Sequence[str], columns: Sequence[str]) -> list[dict]:
+        """These photos' rows of one round, such as their `mask` and `saliency`."""
+        return self._rows(images, lambda batch: self._cuts(number, batch), columns)
+
+    def copies(self, images: Sequence[str]) -> list[bytes]:
+        """These photos at the working size, as JPEG."""
+        return [row["jpeg"] for row in self._rows(images, self.shelf.photos, ["jpeg"])]
+
+    def sketches(self) -> list[dict]:
+        """Each sketch's `name`, its `drawing` as JPEG and its `silhouette` as PNG."""
+        return parquet.read(self.shelf.sketches(self.record.key)).to_pylist()
+
+    def prior(self) -> Weights | None:
+        """The last round's prior, if there was one."""
+        if not self.last_round:
+            return None
+        file = self.shelf.prior(self.last_round, self.record.priors[-1])
+        weights = parquet.read(file)["weights"][0].as_py()
+        return None if weights is None else decode_weights(weights)
+
+    def model(self) -> bytes | None:
+        """The user's saliency model file, if the run had one."""
+        return parquet.read(self.shelf.run(self.record.key))["model"][0].as_py()
+
+    def _cuts(self, number: int, batch: str) -> Location:
+        return self.shelf.cuts(batch, number, ["", *self.record.priors][number])
+
+    @cached_property
+    def _places(self) -> dict[str, tuple[str, int]]:
+        batches = self.record.batches
+        tables = concurrently(lambda each: parquet.read(self._cuts(0, each), ["image"]), batches)
+        return {
+            image: (batch, row)
+            for batch, table in zip(batches, tables, strict=True)
+            for row, image in enumerate(table["image"].to_pylist())
+        }
+
+    def _rows(
+        self, images: Sequence[str], file: Callable[[str], Location], columns: Sequence[str]
+    ) -> list[dict]:
+        places = [self._places[image] for image in images]
+        wanted = defaultdict(list)
+        for batch, row in places:
+            wanted[batch].append(row)
+        read = concurrently(
+            lambda each: parquet.read_rows(file(each), wanted[each], columns), wanted
+        )
+        rows = dict(zip(wanted, map(iter, read), strict=True))
+        return [next(rows[batch]) for batch, _ in places]

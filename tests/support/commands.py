@@ -1,0 +1,53 @@
+"""Run the product as its users do, or its graph serially in this process."""
+
+import os
+import subprocess
+import sys
+
+from salientshape.datasets import make_request
+from salientshape.drawings import sketch_row
+from salientshape.run.graph import keyword_graph
+from salientshape.run.job import Sketches
+from salientshape.run.launch import make_job
+from salientshape.run.plan import plan_keyword
+from salientshape.saliency_choice import choose
+from salientshape.store import lock
+from salientshape.store.layout import Store
+
+COMMAND = (sys.executable, "-m", "salientshape")
+
+
+def cli(*arguments, status=0, env=None, cwd=None):
+    """Run one command in a process of its own, and check its exit status."""
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        env=os.environ | (env or {}),
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def run_serially(source, out, keywords=(), sketches=(), retry_failed=False, **settings):
+    """The same graph as `run`, one call after the other, with no cluster to start.
+
+    Returns each keyword's record.
+    """
+    request = make_request(str(source), keywords, [*map(str, sketches)], overrides=settings)
+    store, saliency = Store.claim(str(out)), choose(request.settings.saliency)
+    records = {}
+    with lock.hold(store.locks, print) as held:
+        for collection in request.collections:
+            job = make_job(request, collection, saliency, store, held, retry_failed)
+            drawn = Sketches(tuple(map(sketch_row, collection.sketches)))
+            plan = plan_keyword(job, drawn, spread=1)
+            records[collection.keyword] = plan.finished or keyword_graph(_call, job, drawn, plan)
+    return records
+
+
+def _call(function, *arguments):
+    return function(*arguments)
