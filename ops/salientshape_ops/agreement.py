@@ -1,22 +1,83 @@
-"""How much each cut resembles the others of its keyword."""
+"""How much each cut resembles the object that its keyword's photos have in common.
 
-import cv2
+Statistics are whitened against ordinary photos of all kinds of object. Along any direction an
+ordinary photo then scores about 0 ± 1, so whatever a collection shares stands out, however small
+the difference is in raw colour or texture.
+"""
+
+from collections.abc import Iterable
+from functools import cache
+from importlib import resources
+
 import numpy as np
 
-from salientshape_ops.types import Array, Mask, Photo
+from salientshape_ops.cut_statistics import statistics
+from salientshape_ops.types import Array, Mask, Photo, Weights
+
+DIMENSIONS = 96  # From 64 to 128, AP moves by under 0.005.
+STEPS = 5
+# The first estimate is the photos that fit the sketch best, less most of the collection's mean, so
+# that a sketch can choose the smaller of two classes. Later ones take off less.
+SEED_SHARPNESS, SEED_CONTRAST, CONTRAST = 4, 0.85, 0.35
+CORE = 0.1  # The best tenth of the scores show how high the object's photos score.
+MEMBER, MEMBER_SOFTNESS = 0.5, 0.4  # Photos from this share of that height define the object.
+# Agreement is one half at this share of that height, and 0.25 or 0.75 one softness away.
+AGREES, SOFTNESS = 0.5, 0.8
 
 
 def signature(photo: Photo, mask: Mask) -> Array:
-    """Float16 (D,) colour statistics of one cut."""
-    small = cv2.resize(photo, (64, 64))
-    inside = cv2.resize(mask.astype(np.uint8), (64, 64))
-    parts = [
-        cv2.calcHist([small], [0, 1, 2], side, [4] * 3, [0, 256] * 3).ravel()
-        for side in (inside, 1 - inside)
-    ]
-    return np.concatenate([np.sqrt(p / max(p.sum(), 1)) for p in parts]).astype(np.float16)
+    """Float16 (DIMENSIONS,) unit vector of how a cut differs from ordinary ones; zeros if empty."""
+    if not mask.any():
+        return np.zeros(DIMENSIONS, np.float16)
+    mean, whitener = _ordinary()
+    white = (np.concatenate(statistics(photo, mask), dtype=np.float32) - mean) @ whitener
+    return (white / np.sqrt(white @ white)).astype(np.float16)
 
 
-def agreement(signatures: Array) -> Array:
-    values = signatures.astype(np.float32)
-    return np.clip(values @ values.mean(0) / 2, 0, 1)
+def agreement(signatures: Array, distances: Array | None = None) -> Array:
+    """(N,) in [0, 1] for (N, D) `signatures`, in time linear in N.
+
+    `distances` to a sketch say where to look for the object. Without them it is whatever most sets
+    the collection apart from ordinary photos.
+    """
+    if len(signatures) < 2:
+        return np.ones(len(signatures))
+    points = signatures.astype(np.float64)
+    fit = weights = np.ones(len(points))
+    if distances is not None and np.ptp(distances) > 0:
+        fit = 1 - np.searchsorted(np.sort(distances), distances) / len(points)
+        weights = fit**SEED_SHARPNESS - SEED_CONTRAST * np.mean(fit**SEED_SHARPNESS)
+    for _ in range(STEPS):
+        scores = _along_others(points, weights)
+        height = np.sort(scores)[-max(1, round(CORE * len(scores))) :].mean()
+        weights = fit * (1 + np.tanh((scores - MEMBER * height) / (2 * MEMBER_SOFTNESS)))
+        weights -= CONTRAST * weights.mean()
+    # The arctangent's long tails keep the order of photos far from the threshold.
+    return 0.5 + np.arctan((scores - AGREES * height) / SOFTNESS) / np.pi
+
+
+def fit_ordinary(examples: Iterable[tuple[Photo, Mask]]) -> Weights:
+    """The `mean` and `whitener` of the statistics of some thousand objects of all kinds."""
+    rows = [statistics(photo, mask) for photo, mask in examples if mask.any()]
+    blocks = [np.array(block, np.float64) for block in zip(*rows, strict=True)]
+    # Each block gets the same total variance, so that a long one does not drown a short one.
+    scale = np.concatenate([np.full(b.shape[1], b.var(0).sum() ** -0.5) for b in blocks])
+    values = np.hstack(blocks)
+    _, spread, axes = np.linalg.svd((values - values.mean(0)) * scale, full_matrices=False)
+    whitener = scale[:, None] * axes[:DIMENSIONS].T * (len(values) ** 0.5 / spread[:DIMENSIONS])
+    return {"mean": values.mean(0).astype(np.float32), "whitener": whitener.astype(np.float16)}
+
+
+@cache
+def _ordinary() -> tuple[Array, Array]:
+    with resources.files(__package__).joinpath("ordinary.npz").open("rb") as file:
+        stored = np.load(file)
+        return stored["mean"], stored["whitener"].astype(np.float32)
+
+
+def _along_others(points: Array, weights: Array) -> Array:
+    """Each point's score along the weighted sum of all the others, in ordinary deviations."""
+    total = weights @ points
+    products, own = points @ total, weights * np.einsum("ij,ij->i", points, points)
+    lengths = np.sqrt(np.maximum(total @ total - 2 * weights * products + weights * own, 1e-9))
+    return (products - own) / lengths * np.sqrt(points.shape[1])

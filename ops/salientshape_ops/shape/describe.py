@@ -3,11 +3,13 @@
 import cv2
 import numpy as np
 
-from salientshape_ops.shape.matching import POINTS, embed
+from salientshape_ops.shape import embedding
+from salientshape_ops.shape.contexts import POINTS
 from salientshape_ops.types import Array, Mask
 
 MOST_OBJECTS = 3
 LEAST_SHARE = 0.25  # A smaller piece than this share of the largest is debris, not an object.
+THINNING = 2  # Contour points kept per outline point.
 RADIAL, ANGULAR = 3, 5  # Frequencies of the Fourier descriptor: the paper's 15 values.
 POLAR = 32  # Samples along each polar axis.
 
@@ -19,7 +21,7 @@ SHAPE = np.dtype(
         ("solidity", "<f4"),
         ("fourier", "<f4", RADIAL * ANGULAR),
         ("outline", "u1", (POINTS, 2)),
-        ("embedding", "u1", embed(np.zeros((1, POINTS, 2))).shape[1]),
+        ("embedding", "i1", embedding.SIZE),
     ]
 )
 """One object. `box` is x, y, width and height, and `area` the pixels within the outline."""
@@ -43,15 +45,16 @@ def _pixels(contour: Array) -> float:
 
 def _record(contour: Array) -> tuple:
     box, area = cv2.boundingRect(contour), _pixels(contour)
-    hull = cv2.convexHull(contour)
-    solidity = (cv2.contourArea(contour) + 1) / (cv2.contourArea(hull) + 1)
-    points = contour[:, 0] @ np.array([1, 1j]) - complex(*box[:2])
-    ring = np.append(points, points[0])
-    travelled = np.append(0, np.abs(np.diff(ring)).cumsum())
+    solidity = (cv2.contourArea(contour) + 1) / (cv2.contourArea(cv2.convexHull(contour)) + 1)
+    # Lengths are measured on a thinned contour, so that ragged pixels do not add to them.
+    corners = contour[:: max(1, round(len(contour) / (THINNING * POINTS))), 0] - box[:2]
+    ring = np.concatenate([corners, corners[:1]]) @ np.array([1, 1j])
+    travelled = np.concatenate([[0], np.abs(ring[1:] - ring[:-1]).cumsum()])
     even = np.interp(np.arange(POINTS) * (travelled[-1] / POINTS), travelled, ring)
     outline = np.rint(even.view(np.float64).reshape(-1, 2) * (255 / max(box[2:]))).astype(np.uint8)
-    circularity = travelled[-1] ** 2 / area
-    return box, area, circularity, solidity, _fourier(outline), outline, embed(outline[None])[0]
+    circularity = (travelled[-1] + np.pi) ** 2 / area  # π: the contour is half a pixel inside.
+    summary = embedding.embed(outline[None])[0]
+    return box, area, circularity, solidity, _fourier(outline), outline, summary
 
 
 def _fourier(outline: Array) -> Array:

@@ -1,21 +1,94 @@
-"""Search stored shapes with a new sketch."""
+"""Search stored shapes with a new sketch, matching only a bounded shortlist of them."""
 
 import numpy as np
 
+from salientshape_ops.shape.embedding import RoughQuery
 from salientshape_ops.shape.matching import match
 from salientshape_ops.types import Array
 
+# The shortlist that reaches the final matcher: this share of the shapes, within these bounds.
+SHORTLIST_SHARE, SHORTEST, LONGEST = 0.2, 900, 6000
+PER_RESULT = 4  # A call for many results lengthens it; a photo may own three shapes.
+POOL = 6  # The shortlist is drawn from this many times as many of the roughly nearest shapes.
+DRAWS = 3
+RIDGE = 10.0
+DISAGREEMENT = 2.0  # Share by which distance grows for a photo that is nothing like its group.
+
+
+def penalty(agreement: Array) -> Array:
+    """The factor on a photo's distance for its `agreement`, which is in [0, 1]."""
+    return 1 + DISAGREEMENT * (1 - agreement)
+
 
 class ShapeIndex:
+    """(M,) `SHAPE` records, each one's photo in `owners`, and optionally each photo's agreement."""
+
     def __init__(self, shapes: Array, owners: Array, agreement: Array | None = None) -> None:
-        self._shapes, self._owners = shapes, np.asarray(owners)
-        self._agreement = agreement
+        self._outlines = shapes["outline"]
+        self._embeddings = np.ascontiguousarray(shapes["embedding"])
+        self._owners = np.asarray(owners, np.intp)
+        self._penalties = np.ones(len(shapes), np.float32)
+        if agreement is not None:
+            self._penalties[:] = penalty(np.asarray(agreement)[self._owners])
 
     def search(self, sketches: Array, top: int) -> tuple[Array, Array]:
-        """The `top` photos nearest to any of `sketches`, and their distances, ascending."""
-        distance = np.min([match(each, self._shapes["outline"]) for each in sketches["outline"]], 0)
-        if self._agreement is not None:
-            distance *= 2 - self._agreement[self._owners]
-        order = np.argsort(distance, kind="stable")
-        order = order[np.sort(np.unique(self._owners[order], return_index=True)[1])][:top]
-        return self._owners[order], distance[order]
+        """The `top` photos nearest to any of the `SHAPE` `sketches`, and their distances.
+
+        Distances ascend, and include the `penalty` for disagreement.
+        """
+        if not len(sketches):
+            raise ValueError("a search needs at least one sketch")
+        found = [self._shortlist(outline, top) for outline in sketches["outline"]]
+        shapes, distances = (np.concatenate(part) for part in zip(*found, strict=True))
+        order = np.lexsort((shapes, distances))
+        photos = self._owners[shapes[order]]
+        best = np.sort(np.unique(photos, return_index=True)[1])[:top]
+        return photos[best], distances[order[best]]
+
+    def _shortlist(self, sketch: Array, top: int) -> tuple[Array, Array]:
+        """Some shapes' indices, and their distances.
+
+        The first draw goes by the rough distance. What the final matcher says of those shapes then
+        teaches which differences count for this sketch, and that chooses the next draw.
+        """
+        count = len(self._owners)
+        length = max(PER_RESULT * top, min(max(round(SHORTLIST_SHARE * count), SHORTEST), LONGEST))
+        if count <= length:
+            return np.arange(count), match(sketch[None], self._outlines) * self._penalties
+        query = RoughQuery(sketch)
+        rough = query.distances(self._embeddings)
+        pool = _least(rough * self._penalties, POOL * length)
+        features = _features(query.differences(self._embeddings[pool]))
+        expected, distances = rough[pool], np.zeros(len(pool), np.float32)
+        matched = np.zeros(len(pool), bool)
+        for draw in range(DRAWS):
+            if draw:
+                expected = _regress(features, matched, distances[matched])
+            promise = np.where(matched, np.inf, expected * self._penalties[pool])
+            drawn = _least(promise, length // DRAWS)
+            distances[drawn] = match(sketch[None], self._outlines[pool[drawn]])
+            matched[drawn] = True
+        return pool[matched], distances[matched] * self._penalties[pool[matched]]
+
+
+def _least(values: Array, count: int) -> Array:
+    """Ascending indices of the `count` least `values`; of equal ones, the earliest."""
+    if count >= len(values):
+        return np.arange(len(values))
+    near = np.flatnonzero(values <= np.partition(values, count - 1)[count - 1])
+    return np.sort(near[np.argsort(values[near], kind="stable")[:count]])
+
+
+def _features(differences: Array) -> Array:
+    return np.hstack([differences, np.abs(differences)])
+
+
+def _regress(features: Array, known: Array, values: Array) -> Array:
+    """Predict a value for all (B, F) `features` by ridge regression on the `known` rows."""
+    rows = features[known]
+    centre = rows.mean(0)
+    rows -= centre
+    scatter = rows.T @ rows
+    scatter += np.diag(RIDGE * (scatter.diagonal() / len(rows) + 1))
+    weights = np.linalg.solve(scatter, rows.T @ (values - values.mean()))
+    return features @ weights + (values.mean() - centre @ weights)

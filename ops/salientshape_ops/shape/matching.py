@@ -1,71 +1,77 @@
-"""The final matcher: elastic, order-preserving alignment of two outlines."""
+"""The final matcher: an elastic, order-preserving alignment of two outlines' contexts."""
 
 import numpy as np
 
+from salientshape_ops.shape.contexts import (
+    ARCS,
+    POINTS,
+    STARTS,
+    centred,
+    contexts,
+    poses,
+    with_mirror_image,
+)
 from salientshape_ops.types import Array
 
-POINTS = 64
-ARCS = 16
-BAND = 6
-STRIDE = 2
-WARP = 0.05
-CAP = 1.0
-BATCH = 64
-HARMONICS = 6
-LEVELS = 400
+BAND = 3  # Points by which an alignment may run ahead of or behind an even pace.
+UNIT = 256  # Costs are int16 in steps of 1 / UNIT, which doubles the speed of the alignment.
+WARP = round(0.15 * UNIT)  # Cost of a step off the even pace.
+BARRED = 2**12  # Above the cost of any few steps, and low enough that no sum overflows.
+# Share by which a distance grows when the shapes align a quarter turn or more apart. Objects are
+# drawn and photographed upright: it lifts P@50 by shape alone from 0.70 to 0.76.
+TILT = 0.3
+BATCH = 256  # Outlines at a time: their costs then stay in the processor's cache.
+
+# For each point of the sketch: the rows of the cost table within the band, by offset and pose.
+_COLUMNS = np.arange(POINTS)[:, None, None] + np.arange(-BAND, BAND + 1)[:, None] + STARTS
+_ROWS = np.concatenate([_COLUMNS % POINTS, _COLUMNS % POINTS + POINTS], axis=2)
 
 
-def _arc_means(points: int) -> Array:
-    offset = (np.arange(points)[:, None] - np.arange(points)) % points
-    length = points / ARCS
-    centres = (np.arange(ARCS) + 0.5) * length
-    weights = np.maximum(0, 1 - np.abs(offset[..., None] - centres) / length)
-    weights /= weights.sum(0)
-    return (weights - np.eye(points)[..., None]).astype(np.float32)
+def match(sketches: Array, outlines: Array) -> Array:
+    """(B,) distance from each of (B, POINTS, 2) `outlines` to the nearest of `sketches`.
 
-
-_ARC_MEANS = _arc_means(POINTS).reshape(POINTS, -1)
-_WEIGHTS = (1 / np.sqrt(np.minimum(np.arange(ARCS), np.arange(ARCS)[::-1]) + 1)).astype(np.float32)
-
-
-def contexts(outlines: Array) -> Array:
-    """(B, POINTS, F) view of the rest of each outline from each of its points."""
-    x, y = outlines.astype(np.float32).transpose(2, 0, 1)
-    tx, ty = np.roll(x, -1, 1) - np.roll(x, 1, 1), np.roll(y, -1, 1) - np.roll(y, 1, 1)
-    length = np.hypot(tx, ty) + 1e-6
-    dx, dy = ((v @ _ARC_MEANS).reshape(len(x), POINTS, ARCS) for v in (x, y))
-    heights = dx * (ty / length)[..., None] - dy * (tx / length)[..., None]
-    heights /= np.abs(heights).max(1, keepdims=True) + 1e-6
-    return heights * (_WEIGHTS / np.linalg.norm(_WEIGHTS))
-
-
-def mirrored(outlines: Array) -> Array:
-    return outlines[..., ::-1, ::-1]
-
-
-def embed(outlines: Array) -> Array:
-    spectrum = np.abs(np.fft.rfft(contexts(outlines), axis=1)[:, :HARMONICS]) / POINTS
-    folded = spectrum[..., : ARCS // 2] + spectrum[..., : ARCS // 2 - 1 : -1]
-    return np.minimum(folded.reshape(len(outlines), -1) * LEVELS, 255).astype(np.uint8)
-
-
-def match(sketch: Array, outlines: Array) -> Array:
-    """(B,) distances from one (POINTS, 2) outline to each of (B, POINTS, 2), mirrored or not."""
-    query = contexts(np.stack([sketch, mirrored(sketch)])).reshape(2 * POINTS, -1)
+    Position, size and mirroring are ignored. Turning costs nothing at first and at most `TILT`.
+    """
+    queries = [_Query(sketch) for sketch in sketches]
     distances = np.empty(len(outlines), np.float32)
     for start in range(0, len(outlines), BATCH):
-        other = contexts(outlines[start : start + BATCH]).transpose(1, 0, 2).reshape(-1, ARCS)
-        cost = (query**2).sum(1)[:, None] + (other**2).sum(1) - 2 * query @ other.T
-        cost = np.sqrt(np.maximum(cost, 0)).reshape(2, POINTS, POINTS, -1)
-        distances[start : start + BATCH] = np.minimum(_align(cost[0]), _align(cost[1]))
+        points = centred(outlines[start : start + BATCH])
+        context = contexts(points).reshape(ARCS, -1)
+        squares = np.einsum("ij,ij->j", context, context)
+        lifted = np.vstack([context, squares, np.ones_like(squares)])
+        distances[start : start + BATCH] = np.min([q.distances(points, lifted) for q in queries], 0)
     return distances
 
 
-def _align(cost: Array) -> Array:
-    starts = np.arange(0, POINTS, STRIDE) + np.arange(-BAND, BAND + 1)[:, None]
-    total = np.full((2 * BAND + 3, POINTS // STRIDE, cost.shape[2]), np.inf, np.float32)
-    total[BAND + 1] = 0
-    for i in range(POINTS):
-        best = np.minimum(np.minimum(total[:-2], total[2:]) + WARP, total[1:-1])
-        total[1:-1] = best + cost[i, (starts + i) % POINTS]
-    return total[BAND + 1].min(0) / POINTS
+class _Query:
+    """A sketch and its mirror image, laid out so that comparisons are matrix products."""
+
+    def __init__(self, sketch: Array) -> None:
+        context = contexts(centred(with_mirror_image(sketch))).reshape(ARCS, -1).T
+        squares = (context * context).sum(1) + 2e-6  # Keeps rounding from going below zero.
+        lifted = np.column_stack([-2 * context, np.ones_like(squares), squares])
+        self._lifted = lifted.reshape(POINTS, 2, -1) * UNIT**2
+        x, y = centred(poses(sketch))
+        self._conjugates = (x - 1j * y).T
+
+    def distances(self, points: Array, lifted: Array) -> Array:
+        turn = self._conjugates @ (points[0] + 1j * points[1])  # Its angle best aligns each pair.
+        upright = np.maximum(turn.real, 0) / (np.abs(turn) + 1e-6)
+        return (self._align(lifted) * (1 + TILT * (1 - upright))).min(0)
+
+    def _align(self, lifted: Array) -> Array:
+        """(poses, B) least mean distance between contexts along a closed walk around both shapes.
+
+        The walk visits each point of the sketch once, and advances by 0, 1 or 2 on the other shape.
+        """
+        count = lifted.shape[1] // POINTS
+        total = np.full((2 * BAND + 3, 2 * len(STARTS), count), BARRED, np.int16)
+        total[BAND + 1] = 0
+        for point, rows in zip(self._lifted, _ROWS, strict=True):
+            cost = np.sqrt(point @ lifted).astype(np.int16).reshape(2 * POINTS, count)
+            total[0], total[-1] = total[1], total[-2]  # Nothing is gained from outside the band.
+            best = np.minimum(total[:-2], total[2:])
+            best += WARP
+            np.minimum(best, total[1:-1], out=best)
+            np.add(best, cost.take(rows, axis=0), out=total[1:-1])
+        return total[BAND + 1] / np.float32(POINTS * UNIT)
