@@ -81,7 +81,7 @@ def validated(model: type[M], content: Any, *above: str) -> M:
 
 def _parsed(data: bytes) -> Any:
     try:
-        return _without_unset(yaml.load(data, _TextLoader))
+        return _without_unset(yaml.load(data, _TextLoader) or {})
     except yaml.reader.ReaderError as error:
         raise UsageError(
             f"not plain UTF-8 text at byte {error.position} ({error.reason}). Save it as UTF-8."

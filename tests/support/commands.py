@@ -1,8 +1,12 @@
 """Run the product as its users do, or its graph serially in this process."""
 
 import os
+import signal
 import subprocess
 import sys
+import tempfile
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from salientshape.datasets import make_request
 from salientshape.drawings import sketch_row
@@ -51,3 +55,36 @@ def run_serially(source, out, keywords=(), sketches=(), retry_failed=False, **se
 
 def _call(function, *arguments):
     return function(*arguments)
+
+
+@contextmanager
+def started(*command, env=None, cwd=None):
+    """A process in the background, with its own group, all of which ends with the block."""
+    with tempfile.TemporaryFile("w+") as log:
+        process = subprocess.Popen(
+            [*map(str, command)],
+            env=os.environ | (env or {}),
+            cwd=cwd,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        process.output = lambda: os.pread(log.fileno(), 1 << 20, 0).decode()
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+def with_faults():
+    """An environment in which tests/support/faulty scripts the decoding of photos."""
+    paths = (str(Path(__file__).parent / "faulty"), os.environ.get("PYTHONPATH"))
+    return {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
+
+
+def stamps(folder, pattern="**/*.parquet"):
+    """When each file was last written."""
+    return {path: path.stat().st_mtime_ns for path in Path(folder).glob(pattern)}

@@ -1,0 +1,148 @@
+"""Collections of any size, and what a command costs in all of its processes."""
+
+import os
+import re
+import resource
+import select
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import psutil
+import yaml
+
+from benchmarks.harness import Bench
+
+COMMAND = (sys.executable, "-m", "salientshape")
+SAMPLE_SECONDS = 0.5
+
+_done: dict[tuple, object] = {}
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Seconds and MiB. The client's figures include the scheduler, which runs in its process.
+
+    A worker's memory is the sum of its own peak and that of its image process.
+    """
+
+    wall: float
+    cpu: float
+    client_cpu: float
+    client_memory: float
+    worker_memory: float
+
+
+def once(key: tuple, make: Callable):
+    if key not in _done:
+        _done[key] = make()
+    return _done[key]
+
+
+def photo_file(bench: Bench, index: int) -> Path:
+    """One of endlessly many files that differ: the keyword photos, then mirrored, then again."""
+    file = bench.scratch / "pool" / f"{index:06}.jpg"
+    if not file.exists():
+        # Mixed across keywords by name, which is a hash.
+        found = bench.data.glob("keywords/*/images/*.jpg")
+        originals = once(("originals",), lambda: sorted(found, key=lambda path: path.name))
+        lap, place = divmod(index, len(originals))
+        if lap == 1:
+            data = cv2.imencode(".jpg", cv2.imread(str(originals[place]))[:, ::-1])[1].tobytes()
+        elif lap % 2:
+            data = photo_file(bench, len(originals) + place).read_bytes()
+        else:
+            data = originals[place].read_bytes()
+        file.parent.mkdir(exist_ok=True)
+        file.write_bytes(data + str(index).encode())  # Decoders ignore what follows the image.
+    return file
+
+
+def collection(bench: Bench, photos: int, keywords: int = 1) -> Path:
+    """The `datasets.yaml` of `keywords` folders, named k0, k1 and so on, of `photos` each."""
+    folder = bench.scratch / f"collection-{keywords}x{photos}"
+    datasets = folder / "datasets.yaml"
+    if not datasets.exists():
+        sketches = sorted(bench.data.glob("keywords/*/sketch.png"))
+        entries = {}
+        for keyword in range(keywords):
+            (folder / f"k{keyword}").mkdir(parents=True)
+            for index in range(keyword * photos, (keyword + 1) * photos):
+                file = photo_file(bench, index)
+                os.link(file, folder / f"k{keyword}" / file.name)
+            sketch = str(sketches[keyword % len(sketches)])
+            entries[f"k{keyword}"] = {"images": f"k{keyword}", "sketch": sketch}
+        datasets.write_text(yaml.safe_dump({"keywords": entries}))
+    return datasets
+
+
+def job(bench: Bench, source: Path | str, *options: str) -> tuple[Path, Cost]:
+    """The results and cost of `run` on two workers, or as `options` say. Each job runs once."""
+
+    def run() -> tuple[Path, Cost]:
+        out = Path(tempfile.mkdtemp(dir=bench.scratch))
+        return out, cost("run", source, "--out", out, "--workers", "2", *options)
+
+    once(("compiled",), lambda: _compile(bench))
+    return once((source, *options), run)
+
+
+def stored(bench: Bench, photos: int) -> Path:
+    """The results of one keyword, k0, with that many photos."""
+    return job(bench, collection(bench, photos))[0]
+
+
+def cost(*arguments: object, env: dict | None = None, program: tuple = COMMAND) -> Cost:
+    cpu: dict[int, float] = {}
+    memory: dict[int, float] = {}
+    parents: dict[int, int] = {}
+    before, started = _reaped_cpu(), time.perf_counter()
+    with tempfile.TemporaryFile() as log:
+        client = psutil.Popen(
+            [*program, *map(str, arguments)], env=os.environ | (env or {}), stdout=log, stderr=log
+        )
+        ended = os.pidfd_open(client.pid)
+        while not _is_readable(ended):
+            with suppress(psutil.Error, OSError, TypeError):
+                for process in (client, *client.children(recursive=True)):
+                    cpu[process.pid] = sum(process.cpu_times()[:2])
+                    parents[process.pid] = process.ppid()
+                    memory[process.pid] = _peak_memory(process.pid)
+        wall = time.perf_counter() - started
+        os.close(ended)
+        cpu[client.pid] = sum(client.cpu_times()[:2])
+        if client.wait():
+            log.seek(0)
+            raise subprocess.SubprocessError(log.read().decode()[-2000:])
+    workers = [
+        sum(memory.get(each, 0) for each in parents if pid in (each, parents[each]))
+        for pid, parent in parents.items()
+        if parent == client.pid
+    ]
+    # Samples miss each process's last moments, and the kernel's count misses any that is orphaned.
+    total = max(sum(cpu.values()), _reaped_cpu() - before)
+    return Cost(wall, total, cpu[client.pid], memory.get(client.pid, 0), max(workers, default=0))
+
+
+def _compile(bench: Bench) -> None:
+    for method in ("learned", "rc"):
+        out = bench.scratch / f"compiled-{method}"
+        cost("run", collection(bench, 70), "--out", out, "--workers", 1, "--saliency", method)
+
+
+def _is_readable(descriptor: int) -> bool:
+    return bool(select.select([descriptor], [], [], SAMPLE_SECONDS)[0])
+
+
+def _reaped_cpu() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def _peak_memory(pid: int) -> float:
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024

@@ -1,0 +1,116 @@
+"""A second run does only the work that its changes call for, and ends as a fresh run would."""
+
+import shutil
+
+import pytest
+
+from salientshape.cutter import RoundCutter
+from salientshape.results import Results
+from salientshape.run import batches
+from salientshape.store.status import status
+from tests.support.commands import run_serially, stamps
+
+
+@pytest.fixture
+def run(photos, sketch, out, monkeypatch):
+    """Run, and return how many photos went through the single-image stage."""
+    calls, on_photo = [], batches.on_photo
+
+    def counting(subject, function, *arguments):
+        calls.append(function)
+        return on_photo(subject, function, *arguments)
+
+    monkeypatch.setattr(batches, "on_photo", counting)
+
+    def run(out=out, sketches=(sketch,), **options):
+        calls.clear()
+        run_serially(photos, out, sketches=sketches, batch_size=4, exemplars=4, **options)
+        return calls.count(RoundCutter.first_row)
+
+    assert run() == 12
+    return run
+
+
+def assert_as_fresh(run, out, **options):
+    run(out.with_name("fresh"), **options)
+    results, fresh = Results(out), Results(out.with_name("fresh"))
+    assert results.objects().equals(fresh.objects())
+    for table in ("rounds", "photos", "priors", "sketches"):
+        query = f"FROM {table} ORDER BY ALL"
+        assert results.sql(query).equals(fresh.sql(query)), table
+    assert results.sql("FROM runs").num_rows == 1
+
+
+def test_nothing_changed_writes_nothing(run, out):
+    before = stamps(out)
+    assert run() == 0
+    assert stamps(out) == before
+
+
+def test_added_changed_and_removed_photos_cost_only_themselves(run, photos, collection, out):
+    others = collection.parent / "starfish/images"
+    shutil.copy(others / "0000.jpg", photos / "0000 new.jpg")
+    shutil.copy(others / "0001.jpg", photos / "0005.jpg")
+    (photos / "0010.jpg").unlink()
+    assert run() == 2
+    assert_as_fresh(run, out)
+
+
+def test_a_new_sketch_reuses_the_single_image_stage(run, collection, out):
+    other = [collection.parent / "starfish/sketch.png"]
+    assert run(sketches=other) == 0
+    assert_as_fresh(run, out, sketches=other)
+
+
+@pytest.mark.parametrize(
+    ("change", "cut"), [({"saliency": "ft"}, 12), ({"prior_weight": 0.9}, 0), ({"rounds": 1}, 0)]
+)
+def test_other_settings_are_never_mixed_in(run, out, change, cut):
+    assert run(**change) == cut
+    assert_as_fresh(run, out, **change)
+
+
+def test_other_code_cuts_again(run, monkeypatch):
+    monkeypatch.setattr("salientshape.run.launch.own_version", lambda: "next")
+    assert run() == 12
+
+
+@pytest.mark.parametrize("harm", ["lost", "cut short"])
+@pytest.mark.parametrize(
+    ("part", "cut"),
+    [
+        ("photos/*", 4),
+        ("rounds/*/round=0", 4),
+        ("rounds/*/round=2", 0),
+        ("priors/*/*", 0),
+        ("objects/*", 0),
+    ],
+)
+def test_a_missing_part_is_noticed_and_rebuilt(run, out, part, cut, harm):
+    before = Results(out).objects()
+    file = next(out.glob(f"{part}/*.parquet"))
+    file.unlink() if harm == "lost" else file.write_bytes(file.read_bytes()[:100])
+    assert status(Results(out).store)[0].state != "done"
+    assert run() == cut
+    assert Results(out).objects().equals(before)
+    assert status(Results(out).store)[0].state == "done"
+
+
+def test_a_passing_failure_is_retried_and_a_lasting_one_only_on_request(run, photos, out):
+    (photos / "link.jpg").symlink_to(photos.with_name("later.jpg"))
+    (photos / "text.jpg").write_text("no photo")
+    assert run() == 1
+    assert Results(out).stored("fish").record.failures == {"unavailable": 1, "not_image": 1}
+    assert run() == 0
+    photos.with_name("later.jpg").write_bytes((photos / "0000.jpg").read_bytes() + b"1")
+    assert run() == 1
+    assert Results(out).stored("fish").record.failures == {"not_image": 1}
+    assert run(retry_failed=True) == 1
+
+
+def test_cleaning_up_spares_files_that_are_not_ours(run, out):
+    ours = [out / "notes.txt", out / "rounds/keyword=fish/round=0/notes.csv"]
+    for file in ours:
+        file.write_text("mine")
+    run(saliency="ft")
+    assert [file.read_text() for file in ours] == ["mine", "mine"]
