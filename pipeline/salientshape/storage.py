@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeVar
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
-from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_exponential_jitter
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random_exponential
 
 from salientshape.errors import StorageError, UsageError
 from salientshape.redaction import explain, redact
@@ -90,7 +90,7 @@ class Location:
         retrying = Retrying(
             retry=retry_if_exception(_may_pass),
             stop=stop_after_delay(self.patience),
-            wait=wait_exponential_jitter(initial=0.2, max=5, jitter=0.2),
+            wait=wait_random_exponential(multiplier=0.2, min=0.1, max=5),
             reraise=True,
         )
         try:

@@ -85,7 +85,7 @@ def test_options_override_the_file(read):
     request = read(content, keywords=["cat"], overrides={"rounds": 0})
     assert [each.keyword for each in request.collections] == ["cat"]
     assert (request.settings.rounds, request.settings.exemplars) == (0, 9)
-    with pytest.raises(UsageError, match="no keyword 'cats'. Did you mean 'cat'"):
+    with pytest.raises(UsageError, match=r"no keyword 'cats'\. Did you mean 'cat'"):
         read(content, keywords=["cats"])
 
 
