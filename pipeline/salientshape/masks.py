@@ -1,22 +1,52 @@
-"""Masks at a photo's own size."""
+"""Masks and cut-outs at a photo's own size."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
 
 from salientshape import photos
-from salientshape.cutter import Cutter
 from salientshape.encoding import encode_mask
 from salientshape.outputs import signed_png
-from salientshape_ops.types import Mask
+from salientshape_ops.scaling import resized
+from salientshape_ops.types import Array, Mask
+
+if TYPE_CHECKING:
+    from salientshape.cutter import Cutter
 
 
-def full_size(mask: Mask, working: photos.Decoded, data: bytes) -> Mask:
-    """A working-size mask, with its edges moved onto those of the original file `data`."""
-    if mask.shape == (working.height, working.width):
+def full_size(mask: Mask, full: Array) -> Mask:
+    """A working-size mask, with its edges moved onto those of the upright RGB original."""
+    if mask.shape == full.shape[:2]:
         return mask
-    from salientshape_ops.upscale import upscale_mask
+    from salientshape_ops.upscale import upscale_mask  # It loads numba.
 
-    return upscale_mask(mask, working.photo, photos.decode(data, None).photo)
+    return upscale_mask(mask, resized(full, mask.shape), full)
 
 
-def mask_file(cutter: Cutter, data: bytes) -> bytes:
+def cutout(mask: Mask, image: Image.Image) -> Array:
+    """The (H, W, 4) RGBA object of an upright RGB or RGBA `image`, from its working-size mask."""
+    from salientshape_ops.matting import soft_cutout  # It loads numba.
+
+    if image.mode == "RGB":
+        full = np.asarray(image)
+        return soft_cutout(full, full_size(mask, full))
+    # What has transparency was cut on white, and must not get a white rim from that.
+    pixels, on_white = np.array(image), photos.on_white(image)
+    matted = soft_cutout(on_white, full_size(mask, on_white))
+    np.copyto(matted[..., :3], pixels[..., :3], where=(pixels[..., 3:] % 255) > 0)
+    np.minimum(matted[..., 3], pixels[..., 3], out=matted[..., 3])
+    return matted
+
+
+def mask_png(mask: Mask) -> bytes:
+    return signed_png(encode_mask(mask))
+
+
+def mask_file(cutter: "Cutter", data: bytes) -> bytes:
     """An image file's object, as a 0/255 PNG."""
     working = photos.decode(data)
-    return signed_png(encode_mask(full_size(cutter.cut(working.photo).mask, working, data)))
+    mask = cutter.cut(working.photo).mask
+    if mask.shape != (working.height, working.width):
+        mask = full_size(mask, photos.decode(data, None).photo)
+    return mask_png(mask)

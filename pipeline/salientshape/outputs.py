@@ -42,8 +42,12 @@ def output_names(images: Sequence[str], suffix: str) -> list[str]:
 
 def signed_png(png: bytes) -> bytes:
     """`png` with a text chunk by which a later run knows that it may replace the file."""
-    chunk = b"tEXtSoftware\0" + SIGNATURE
-    packed = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    return with_chunk(png, b"tEXt", b"Software\0" + SIGNATURE)
+
+
+def with_chunk(png: bytes, kind: bytes, data: bytes) -> bytes:
+    """`png` with one more chunk, right after its header."""
+    packed = struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
     return png[:_PNG_HEADER_BYTES] + packed + png[_PNG_HEADER_BYTES:]
 
 

@@ -44,12 +44,12 @@ def decode(data: bytes, side: int | None = WORKING_SIDE) -> Decoded:
 
     Raises `PhotoError` for a file that is empty, no image, damaged or over `MAX_PIXELS`.
     """
-    return _on_white(*_read(data, side))
+    return _decoded(*_read(data, side))
 
 
 def from_image(image: Image.Image, side: int | None = WORKING_SIDE) -> Decoded:
     """As `decode`, for an image that is already open. The image is left as it is."""
-    return _on_white(*_upright(image, image.size, side))
+    return _decoded(*_upright(image, image.size, side))
 
 
 def open_upright(data: bytes, side: int | None) -> Image.Image:
@@ -108,9 +108,14 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     return image if image.mode == mode else image.convert(mode)
 
 
-def _on_white(image: Image.Image, size: tuple[int, int]) -> Decoded:
+def on_white(image: Image.Image) -> Photo:
+    """The pixels of an RGB or RGBA image."""
     if image.mode == "RGBA":
         ground = Image.new("RGB", image.size, "white")
         ground.paste(image, mask=image)
         image = ground
-    return Decoded(np.array(image), *size)
+    return np.array(image)
+
+
+def _decoded(image: Image.Image, size: tuple[int, int]) -> Decoded:
+    return Decoded(on_white(image), *size)

@@ -1,0 +1,103 @@
+"""Turn a hard mask into a cut-out with soft edges and none of the background's colour.
+
+A pixel near the edge is a blend I = αF + (1 − α)B of the object and the background. Local means of
+the two sides stand for F and B, and α is where I lies between them, drawn towards the mask as far
+as the colours fail to tell. The pixel's colour then follows by the blur fusion of Forte and Pitié
+("Approximate Fast Foreground Colour Estimation", ICIP 2021).
+"""
+
+import cv2
+import numpy as np
+from numba import njit
+
+from salientshape_ops.scaling import resized, shape_within
+from salientshape_ops.types import WORKING_SIDE, Array, Mask
+
+# Lengths are in pixels of the working size, at which the mask was made.
+REACH = 2.0  # How far from the mask's edge α may differ from the mask.
+FEATHER = 0.15  # The σ of the mask's own soft edge; at least LEAST_FEATHER pixels of the photo.
+LEAST_FEATHER = 0.7
+MEAN_SIGMA = 2.0  # Of the window of the local means.
+UNSURE_WEIGHT = 1e-3  # In those means, of a pixel within REACH; thin parts have no others.
+NOISE = 12.0  # Grey levels between F and B at which the colours count as much as the mask.
+MISFIT = 4.0  # How much a colour that is no blend of F and B adds to that noise, in variance.
+
+
+def soft_cutout(photo: Array, mask: Mask) -> Array:
+    """The uint8 (H, W, 4) RGBA cut-out of `mask` from the RGB `photo`, at any size.
+
+    Alpha is not premultiplied. Transparent pixels hide the object's colour rather than black or
+    the background, so that resampling the cut-out brings in neither.
+    """
+    if mask.shape != photo.shape[:2]:
+        raise ValueError("a mask must have the size of its photo")
+    hard = np.ascontiguousarray(mask).view(np.uint8) * np.uint8(255)
+    shape = shape_within(mask.shape, WORKING_SIDE)
+    small, share = resized(photo, shape), resized(hard, shape)
+    means = np.dstack([_local_mean(small, share > 127), _local_mean(small, share <= 127)])
+
+    scale = max(mask.shape) / max(shape)
+    window = 2 * round(REACH * scale) + 1
+    nearby = cv2.blur(hard, (window, window))
+    feathered = cv2.GaussianBlur(hard, (0, 0), max(FEATHER * scale, LEAST_FEATHER))
+    hidden = np.array(cv2.mean(small, share)[:3], np.uint8)
+    cutout = np.empty((*mask.shape, 4), np.uint8)
+    pixels = np.ascontiguousarray(photo).view()
+    pixels.flags.writeable = False  # So that there is one kernel for both kinds of array.
+    _matte(pixels, nearby, feathered, means, hidden, cutout)
+    return cutout
+
+
+def _local_mean(photo: Array, side: Mask) -> Array:
+    """Float32 (H, W, 3): around each pixel, the mean colour of what is surely on `side`."""
+    window = np.ones((2 * round(REACH) + 1,) * 2, np.uint8)
+    sure = cv2.erode(side.view(np.uint8), window)
+    weights = (sure + side * np.float32(UNSURE_WEIGHT) + np.float32(UNSURE_WEIGHT**3))[..., None]
+    sums = cv2.GaussianBlur(np.dstack([photo * weights, weights]), (0, 0), MEAN_SIGMA)
+    return sums[..., :3] / sums[..., 3:]
+
+
+@njit(cache=True, error_model="numpy")
+def _matte(
+    photo: Array, nearby: Array, feathered: Array, means: Array, hidden: Array, cutout: Array
+) -> None:
+    """Fill `cutout`. `nearby` is the object's share of each pixel's window, 0 to 255."""
+    height, width = nearby.shape
+    local = np.empty(6, np.float32)
+    for y in range(height):
+        for x in range(width):
+            share = nearby[y, x]
+            if share == 0 or share == 255:
+                for c in range(3):
+                    cutout[y, x, c] = photo[y, x, c] if share else hidden[c]
+                cutout[y, x, 3] = share
+                continue
+            _interpolate(means, (y + 0.5) / height, (x + 0.5) / width, local)
+            along = apart = away = 0.0
+            for c in range(3):
+                step, seen = local[c] - local[c + 3], photo[y, x, c] - local[c + 3]
+                along, apart, away = along + seen * step, apart + step * step, away + seen * seen
+            blend = min(max(along / (apart + 1e-6), 0.0), 1.0)
+            misfit = away - 2 * blend * along + blend * blend * apart
+            trust = apart / (apart + NOISE**2 + MISFIT * misfit)
+            trust *= min(1.0, 4 * min(share, 255 - share) / 255)  # None at the end of the reach.
+            alpha = trust * blend + (1 - trust) * feathered[y, x] / 255
+            for c in range(3):
+                rest = photo[y, x, c] - alpha * local[c] - (1 - alpha) * local[c + 3]
+                cutout[y, x, c] = min(max(local[c] + alpha * rest + 0.5, 0.0), 255.0)
+            cutout[y, x, 3] = alpha * 255 + 0.5
+
+
+@njit(cache=True, inline="always")
+def _interpolate(image: Array, down: float, across: float, values: Array) -> None:
+    """Set `values` to the channels of `image` at these shares of its height and width."""
+    rows, columns = image.shape[:2]
+    y, x = max(down * rows - 0.5, 0.0), max(across * columns - 0.5, 0.0)
+    top, left = int(y), int(x)
+    bottom, right = min(top + 1, rows - 1), min(left + 1, columns - 1)
+    for c in range(len(values)):
+        upper = image[top, left, c] + (x - left) * (image[top, right, c] - image[top, left, c])
+        lower = image[bottom, left, c] + (x - left) * (
+            image[bottom, right, c] - image[bottom, left, c]
+        )
+        values[c] = upper + (y - top) * (lower - upper)

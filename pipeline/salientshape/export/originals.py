@@ -1,0 +1,40 @@
+"""A keyword's original files, read again and proven to be the ones that were cut."""
+
+import hashlib
+import threading
+from collections.abc import Iterator
+
+from salientshape.errors import PhotoError
+from salientshape.sources.base import Item, SourceSpec
+from salientshape.sources.kinds import open_source
+from salientshape.store.record import Record
+
+
+class Originals:
+    """The source of a stored run. Threads may share it."""
+
+    def __init__(self, record: Record) -> None:
+        private = record.settings.allow_private_urls
+        self.source = open_source(SourceSpec(record.source, record.keyword, None, private))
+        self._listing: Iterator[Item] | None = None
+        self._listed: dict[str, Item] = {}
+        self._lock = threading.Lock()
+
+    def read(self, image: str, url: str, sha256: str) -> bytes:
+        """The file behind these columns of a row of `objects`.
+
+        Raises `PhotoError` if it is gone or has changed, and `StorageError` if the source is.
+        """
+        data = self.source.read(self._item(image) or Item(image, url, ""))
+        if hashlib.sha256(data).hexdigest() != sha256:
+            raise PhotoError("changed", "The file has changed since it was cut. Run again.")
+        return data
+
+    def _item(self, image: str) -> Item | None:
+        """List no further than `image`: a run with a limit saw only the start of its source."""
+        with self._lock:
+            if self._listing is None:
+                self._listing = iter(self.source.items())
+            while image not in self._listed and (item := next(self._listing, None)):
+                self._listed[item.image] = item
+            return self._listed.get(image)
