@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,7 +82,10 @@ def evaluate(results: Results, keyword: str | None = None, truth: str | None = N
     return Evaluation(scores, _mean(list(scores.values())))
 
 
-def score_keyword(stored: StoredKeyword, labels: Labels) -> KeywordScores:
+def score_keyword(
+    stored: StoredKeyword, labels: Labels, sample: int | None = None
+) -> KeywordScores:
+    """With `sample`, the cuts of only so many labelled photos, evenly spaced by name, count."""
     ranked = stored.objects(["image", "rank", "has_object"]).to_pylist()
     ranked = [row for row in ranked if row["rank"] is not None]
     relevant = np.array([row["image"] in labels for row in ranked], bool)
@@ -90,13 +94,16 @@ def score_keyword(stored: StoredKeyword, labels: Labels) -> KeywordScores:
             f"No label is named after a readable photo of {stored.record.keyword!r}. "
             "The mask of a/b.jpg is a/b.png in the truth folder."
         )
-    photos = [scores for _, scores in sorted(_photo_scores(stored, labels))]
+    names = sorted(row["image"] for row in compress(ranked, relevant))
+    size = min(sample or len(names), len(names))
+    chosen = {names[index * len(names) // size] for index in range(size)}
+    photos = [scores for _, scores in sorted(_photo_scores(stored, labels, chosen))]
     f1 = None
     if ranked[0]["has_object"] is not None:
         said = np.array([row["has_object"] for row in ranked], bool)
         f1 = float(2 * np.sum(said & relevant) / (said.sum() + relevant.sum()))
     return KeywordScores(
-        labelled=len(photos),
+        labelled=len(names),
         rounds=[_round(each) for each in zip(*(photo.rounds for photo in photos), strict=True)],
         liu=LiuScores(*_liu(photos), *_liu([photo for photo in photos if photo.small])),
         p_at_50=metrics.precision_at(relevant, 50),
@@ -106,7 +113,9 @@ def score_keyword(stored: StoredKeyword, labels: Labels) -> KeywordScores:
     )
 
 
-def _photo_scores(stored: StoredKeyword, labels: Labels) -> Iterator[tuple[str, _PhotoScores]]:
+def _photo_scores(
+    stored: StoredKeyword, labels: Labels, chosen: set[str]
+) -> Iterator[tuple[str, _PhotoScores]]:
     def scored(rows: Sequence[dict]) -> tuple[str, _PhotoScores]:
         masks = [decode_mask(row["mask"]) for row in rows]
         label = labels.read(rows[0]["image"], masks[0].shape)
@@ -119,9 +128,7 @@ def _photo_scores(stored: StoredKeyword, labels: Labels) -> Iterator[tuple[str, 
     rounds = [stored.round_batches(number, columns) for number in range(stored.last_round + 1)]
     for tables in zip(*rounds, strict=True):
         photos = zip(*(table.to_pylist() for table in tables), strict=True)
-        yield from concurrently(
-            scored, [p for p in photos if p[-1]["mask"] and p[0]["image"] in labels]
-        )
+        yield from concurrently(scored, [p for p in photos if p[0]["image"] in chosen])
 
 
 def _liu_photo(

@@ -129,6 +129,7 @@ def demo(
     """Generate a small synthetic collection, run it, and show what comes out."""
     from salientshape.cli.display import table
     from salientshape.cli.reading import evaluate
+    from salientshape.cli.viewing import report
     from salientshape.demo.collection import write_collection
     from salientshape.results import Results
 
@@ -142,3 +143,5 @@ def demo(
     best = Results(out).sql(DEMO_QUERY)
     say(DEMO_QUERY)
     table("", best.column_names, (list(row.values()) for row in best.to_pylist()))
+    say(f"To search by drawing, run: salientshape serve {shlex.quote(out)}")
+    report(out)

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from salientshape.cli import cutting, reading
+from salientshape.cli import cutting, exporting, reading, viewing
 from salientshape.cli.text import warn
 from salientshape.errors import SalientShapeError, UsageError
 from salientshape.redaction import explain, redact
@@ -14,6 +14,8 @@ from salientshape.redaction import explain, redact
 COMMANDS = (
     *(cutting.demo, cutting.run, cutting.segment, cutting.train),
     *(reading.query, reading.evaluate, reading.status),
+    *(viewing.report, viewing.serve),
+    exporting.export,
 )
 
 app = typer.Typer(

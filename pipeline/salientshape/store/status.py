@@ -27,7 +27,7 @@ class KeywordStatus:
 
 
 def status(store: Store) -> list[KeywordStatus]:
-    latest = _json(store.latest_run) or {"keywords": [], "errors": {}}
+    latest = _latest(store)
     running = bool(lock.holders(store.locks))
     keywords = dict.fromkeys([*latest["keywords"], *store.keywords()])
 
@@ -35,6 +35,16 @@ def status(store: Store) -> list[KeywordStatus]:
         return _status(Shelf(store.root, keyword), latest["errors"].get(keyword), running)
 
     return concurrently(of, keywords)
+
+
+def unpublished(store: Store) -> dict[str, str | None]:
+    """The latest run's keywords that have no results, each with its error if it failed."""
+    latest, published = _latest(store), set(store.keywords())
+    return {each: latest["errors"].get(each) for each in latest["keywords"] if each not in published}
+
+
+def _latest(store: Store) -> dict[str, Any]:
+    return _json(store.latest_run) or {"keywords": [], "errors": {}}
 
 
 def _status(shelf: Shelf, error: str | None, running: bool) -> KeywordStatus:

@@ -1,0 +1,35 @@
+"""The commands that show stored results: `report` and `serve`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from salientshape.cli.options import Keyword, ResultsUrl
+from salientshape.cli.text import say
+
+
+def report(
+    results: ResultsUrl,
+    out: Annotated[
+        str | None, Option(metavar="FILE", help="By default RESULTS/report.html.")
+    ] = None,
+    keyword: Keyword = None,
+) -> None:
+    """Write one HTML page on the results, which opens offline."""
+    from salientshape.report.page import write_report
+    from salientshape.results import Results
+
+    say(f"Report: {write_report(Results(results), out, keyword)}")
+
+
+def serve(
+    results: ResultsUrl,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Where to listen. The app has no login.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 8000,
+) -> None:
+    """Search the results by drawing, and browse them, in a local web app."""
+    from salientshape.web.server import serve_results
+
+    serve_results(results, host, port, lambda url: say(f"Serving at {url} (Ctrl-C stops it)"))

@@ -1,0 +1,1 @@
+"""One HTML page on stored results, which opens offline."""

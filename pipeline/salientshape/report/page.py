@@ -1,0 +1,68 @@
+"""Decide how much the report shows, and write it."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from salientshape.outputs import refuse_foreign_file
+from salientshape.report import charts
+from salientshape.report.sections import Detail, section
+from salientshape.results import Results
+from salientshape.storage import Location, absolute
+from salientshape.store.status import unpublished
+
+FILE_NAME = "report.html"
+
+# Scoring a photo takes as long as drawing three pictures, so the keywords share this many.
+SCORED_PHOTOS = 150
+FEWEST_SCORED = 10  # Per keyword.
+
+
+@dataclass(frozen=True)
+class Tier:
+    most_keywords: int
+    detail: Detail
+
+
+# The more keywords, the fewer pictures of each, which keeps the page under 10 MB.
+TIERS = (
+    Tier(3, Detail(top=24, dropped=6, panels=4, failures=50, side=200)),
+    Tier(10, Detail(top=16, dropped=3, panels=2, failures=20, side=160)),
+    Tier(40, Detail(top=8, dropped=1, panels=1, failures=10, side=140)),
+    Tier(100, Detail(top=4, dropped=0, panels=0, failures=3, side=120)),
+)
+LEAST_DETAIL = Detail(top=1, dropped=0, panels=0, failures=1, side=96)
+
+
+def write_report(results: Results, out: str | None = None, keyword: str | None = None) -> str:
+    """Write the report to `out`, by default into the results, and return its URL."""
+    file = Location(absolute(out), "output") if out else results.store.root / FILE_NAME
+    refuse_foreign_file(file)
+    file.write(render(results, keyword).encode(errors="replace"))
+    return file.url
+
+
+def render(results: Results, keyword: str | None = None) -> str:
+    missing = {} if keyword else unpublished(results.store)
+    keywords = [] if missing and not results.keywords else results.select(keyword)
+    fitting = (tier.detail for tier in TIERS if len(keywords) <= tier.most_keywords)
+    detail = next(fitting, LEAST_DETAIL)
+    sample = max(FEWEST_SCORED, SCORED_PHOTOS // max(len(keywords), 1))
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["number"] = "{:,}".format
+    templates.filters["score"] = "{:.3f}".format
+    templates.globals["charts"] = charts
+    return templates.get_template("page.html").render(
+        theme=(files("salientshape.web") / "static" / "theme.css").read_text("utf-8"),
+        url=results.store.root.url,
+        sections=[section(results.stored(name), detail, sample) for name in keywords],
+        brief=detail.brief,
+        missing=missing,
+    )

@@ -1,0 +1,1 @@
+"""The local web app: a sketch pad and a gallery on stored results."""
