@@ -39,14 +39,14 @@ def cutout(mask: Mask, image: Image.Image) -> Array:
     return matted
 
 
-def mask_png(mask: Mask) -> bytes:
+def mask_png(mask: Mask, original: bytes, width: int, height: int) -> bytes:
+    """A working-size mask as a 0/255 PNG for the image file `original`, of that upright size."""
+    if mask.shape != (height, width):
+        mask = full_size(mask, photos.decode(original, None).photo)
     return signed_png(encode_mask(mask))
 
 
 def mask_file(cutter: "Cutter", data: bytes) -> bytes:
     """An image file's object, as a 0/255 PNG."""
     working = photos.decode(data)
-    mask = cutter.cut(working.photo).mask
-    if mask.shape != (working.height, working.width):
-        mask = full_size(mask, photos.decode(data, None).photo)
-    return mask_png(mask)
+    return mask_png(cutter.cut(working.photo).mask, data, working.width, working.height)

@@ -25,17 +25,17 @@ def output_names(images: Sequence[str], suffix: str) -> list[str]:
     """
     paths = [*map(_relative, images)]
     stems = [posixpath.splitext(path)[0] for path in paths]
-    counts = Counter(map(_folded, stems))
+    counts = Counter(map(folded, stems))
     taken = {stem for stem, count in counts.items() if count == 1}
     numbers: Counter[str] = Counter()
     names = []
     for path, stem in zip(paths, stems, strict=True):
-        if counts[_folded(stem)] > 1:
+        if counts[folded(stem)] > 1:
             stem = path
-            while _folded(stem) in taken:
+            while folded(stem) in taken:
                 numbers[path] += 1
                 stem = f"{path}-{numbers[path] + 1}"
-            taken.add(_folded(stem))
+            taken.add(folded(stem))
         names.append(stem + suffix)
     return names
 
@@ -55,8 +55,8 @@ def refuse_foreign(folder: Location, names: Iterable[str]) -> None:
     """Raise if writing `names` in `folder` would replace a file that we did not sign."""
     if (info := folder.info()) and info["type"] != "directory":
         raise UsageError(f"{folder.url} is a file; name a folder.")
-    wanted = set(map(_folded, names))
-    present = (folder / name for name in folder.files() if _folded(name) in wanted)
+    wanted = set(map(folded, names))
+    present = (folder / name for name in folder.files() if folded(name) in wanted)
     concurrently(refuse_foreign_file, present)
 
 
@@ -84,5 +84,6 @@ def _shortened(part: str) -> str:
     return part.encode()[:LONGEST_PART].decode(errors="ignore")
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """Alike for names that some disks take for the same."""
     return unicodedata.normalize("NFC", name).casefold()

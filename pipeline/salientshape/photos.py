@@ -52,6 +52,11 @@ def from_image(image: Image.Image, side: int | None = WORKING_SIDE) -> Decoded:
     return _decoded(*_upright(image, image.size, side))
 
 
+def upright(image: Image.Image) -> Image.Image:
+    """As `open_upright` at full size, for an image that is already open."""
+    return _upright(image, image.size, None)[0]
+
+
 def open_upright(data: bytes, side: int | None) -> Image.Image:
     """As `decode`, but as an RGB or RGBA image that keeps its transparency."""
     return _read(data, side)[0]

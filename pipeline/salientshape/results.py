@@ -1,4 +1,4 @@
-"""Stored results, as tables, SQL and sketch search."""
+"""Stored results, as tables, SQL, sketch search, pictures and exports."""
 
 import os
 from collections.abc import Sequence
@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from salientshape.errors import UsageError, pick
+from salientshape.inputs import Path, Picture, listed, load_sketch
 from salientshape.store.layout import Shelf, Store
 from salientshape.store.stored import StoredKeyword
 
 if TYPE_CHECKING:
+    from salientshape.export.exporter import Exported
+    from salientshape.notebook import Gallery
+    from salientshape.pictures import View
     from salientshape.search import Match, Search
-
-Path = str | os.PathLike[str]
 
 
 class Results:
@@ -56,7 +58,7 @@ class Results:
         from salientshape.store.sql import connect
 
         with connect(self.store) as database:
-            return database.execute(query, parameters).to_arrow_table()
+            return database.sql(query, params=parameters).to_arrow_table()
 
     def search(self, keyword: str | None = None) -> "Search":
         """The shapes of one keyword or of all, kept loaded for later queries."""
@@ -68,12 +70,40 @@ class Results:
         return self._searches[keyword]
 
     def query(
-        self, sketch: Path | Sequence[Path], keyword: str | None = None, top: int = 20
+        self, sketch: Picture | Sequence[Picture], keyword: str | None = None, top: int = 20
     ) -> "list[Match]":
-        """The photos that best fit a sketch file, or any of several, best first."""
-        from salientshape.drawings import load_silhouette
-
-        files = [sketch] if isinstance(sketch, str | os.PathLike) else sketch
-        if top < 1 or not files:
+        """The photos that best fit a sketch (a file, array or PIL image) or any of several."""
+        sketches = listed(sketch)
+        if top < 1 or not sketches:
             raise UsageError("A query needs a sketch, and a `top` of at least 1.")
-        return self.search(keyword).best([load_silhouette(os.fspath(each)) for each in files], top)
+        return self.search(keyword).best([*map(load_sketch, sketches)], top)
+
+    def show(
+        self, what: "str | Sequence[Match] | None" = None, top: int = 12, view: "View" = "cutout"
+    ) -> "Gallery":
+        """For a notebook: the first `top` of a query's matches, of a keyword, or of each one."""
+        from salientshape.notebook import gallery
+
+        if top < 1:
+            raise UsageError("top must be at least 1.")
+        if what is None or isinstance(what, str):
+            rows = self.objects(what, ["image", "rank"]).to_pylist()
+            best = (row for row in rows if row["rank"] and row["rank"] <= top)
+            return gallery(self, [(row["keyword"], row["image"]) for row in best], view)
+        return gallery(self, [(match.keyword, match.image) for match in what[:top]], view)
+
+    def export(
+        self,
+        to: Path,
+        format: str,
+        *,
+        keyword: str | None = None,
+        top: int | None = None,
+        has_object: bool = False,
+        aspect: str | float | None = None,
+        workers: int | None = None,
+    ) -> "Exported":
+        """Do what `salientshape export` does. `aspect` is "16:9", or width over height."""
+        from salientshape.export.exporter import export
+
+        return export(self, os.fspath(to), format, keyword, top, has_object, aspect, workers)

@@ -1,14 +1,13 @@
 """Cut photos one by one, with no ranking and no cluster, and write their masks."""
 
-import os
 import posixpath
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from salientshape.cutter import Cutter, require_extra
 from salientshape.errors import PhotoError, UsageError
-from salientshape.isolation import on_photo
+from salientshape.inputs import Path
 from salientshape.masks import mask_file
 from salientshape.outputs import output_names, refuse_foreign
 from salientshape.saliency_choice import SaliencyChoice, choose
@@ -17,8 +16,12 @@ from salientshape.sources.base import PHOTO_SUFFIXES, Item, Source, SourceSpec
 from salientshape.sources.folder import Folder
 from salientshape.sources.kinds import open_source
 from salientshape.storage import Location, absolute
+from salientshape.workers import Workers
 
-PHOTOS_PER_PROCESS = 50  # Starting a process costs about as much as cutting this many photos.
+if TYPE_CHECKING:
+    from salientshape.results import Results
+
+BYTES_PER_LOAD = 200_000  # Of a file, that add as much work as one more photo of the working size.
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Segmented:
 
 
 def make_cutter(
-    saliency: str | None = None, prior: str | None = None, keyword: str | None = None
+    saliency: str | None = None, prior: "Results | Path | None" = None, keyword: str | None = None
 ) -> Cutter:
     """A cutter for single photos, or with the prior and settings of a stored keyword."""
     if prior is None:
@@ -40,7 +43,7 @@ def make_cutter(
         return Cutter(Settings(), choose(saliency or Settings().saliency))
     from salientshape.results import Results
 
-    results = Results(prior)
+    results = prior if isinstance(prior, Results) else Results(prior)
     if len(keywords := results.select(keyword)) > 1:
         raise UsageError(f"Say which keyword's prior to use: {', '.join(keywords[:20])}.")
     stored = results.stored(keywords[0])
@@ -66,18 +69,14 @@ def segment_files(
         try:
             data = source.read(item)
             # A lone photo has no neighbour to be kept apart from, so it saves a process's start.
-            png = on_photo(cutter, mask_file, data) if photos[1:] else mask_file(cutter, data)
+            png = pool.on_photo(cutter, mask_file, data) if photos[1:] else mask_file(cutter, data)
         except PhotoError as error:
             return Segmented(item.url, name, error)
         (folder.patient() / name).write(png)
         return Segmented(item.url, name)
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(workers or min(cores or 1, 1 + len(photos) // PHOTOS_PER_PROCESS))
-    try:
+    with Workers(workers, sum(1 + item.size / BYTES_PER_LOAD for _, item in photos)) as pool:
         yield from pool.map(work, photos, names)
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _photos(url: str, out: Location) -> list[tuple[Source, Item]]:

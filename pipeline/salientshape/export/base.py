@@ -52,6 +52,7 @@ class Format:
     """`files` are the paths of one photo's files, with {} for its keyword's folder and its name.
 
     `render` runs in an isolated process. A format that `needs_object` skips empty masks.
+    No folder within {} is given the name `reserved`.
     """
 
     files: tuple[str, ...]
@@ -59,3 +60,4 @@ class Format:
     needs_object: bool = True
     takes_aspect: bool = False
     index: Index | None = None
+    reserved: str | None = None

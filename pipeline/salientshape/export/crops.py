@@ -1,0 +1,18 @@
+"""The photo cropped around its object, as a JPEG at the original resolution."""
+
+from salientshape import photos
+from salientshape.encoding import decode_mask
+from salientshape.export.base import Format, Rendered, Shot
+from salientshape.export.images import jpeg_of
+from salientshape_ops.cropping import crop_box
+from salientshape_ops.scaling import resized_mask
+
+
+def render(shot: Shot) -> Rendered:
+    mask = resized_mask(decode_mask(shot.mask), (shot.height, shot.width))
+    x, y, width, height = crop_box(mask, shot.aspect)
+    crop = photos.open_upright(shot.original, None).crop((x, y, x + width, y + height))
+    return Rendered((jpeg_of(crop),))
+
+
+FORMAT = Format(("{}.jpg",), render, takes_aspect=True)

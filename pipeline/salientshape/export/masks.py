@@ -1,0 +1,13 @@
+"""The object's pixels: a 0/255 PNG of the upright photo's own size."""
+
+from salientshape.encoding import decode_mask
+from salientshape.export.base import Format, Rendered, Shot
+from salientshape.masks import mask_png
+
+
+def render(shot: Shot) -> Rendered:
+    mask = decode_mask(shot.mask)
+    return Rendered((mask_png(mask, shot.original, shot.width, shot.height),))
+
+
+FORMAT = Format(("{}.png",), render, needs_object=False)

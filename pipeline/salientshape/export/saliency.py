@@ -1,0 +1,14 @@
+"""The last round's saliency map: a grey PNG of the upright photo's own size."""
+
+from salientshape.encoding import decode_grey, encode_grey
+from salientshape.export.base import Format, Rendered, Shot
+from salientshape.outputs import signed_png
+from salientshape_ops.scaling import resized
+
+
+def render(shot: Shot) -> Rendered:
+    saliency = resized(decode_grey(shot.saliency), (shot.height, shot.width))
+    return Rendered((signed_png(encode_grey(saliency)),))
+
+
+FORMAT = Format(("{}.png",), render, needs_object=False)

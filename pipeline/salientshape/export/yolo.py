@@ -1,0 +1,37 @@
+"""A YOLO segmentation data set: `data.yaml`, `images/` and `labels/`."""
+
+from collections.abc import Sequence
+
+import yaml
+
+from salientshape.encoding import decode_mask
+from salientshape.export.base import Entry, Format, Index, Rendered, Shot
+from salientshape.export.images import upright
+from salientshape.masks import full_size
+from salientshape_ops.outlines import object_masks, polygon
+
+HEADER = (
+    "# Made by salientshape. `val` is the training set: point it at photos that you hold out.\n"
+)
+
+
+def render(shot: Shot) -> Rendered:
+    pixels, jpeg = upright(shot.original)
+    lines = (
+        f"{shot.category} {' '.join(f'{share:.6f}' for share in polygon(each).flat)}\n"
+        for each in object_masks(full_size(decode_mask(shot.mask), pixels))
+    )
+    return Rendered((jpeg, "".join(lines).encode()))
+
+
+def description(_: Sequence[Entry], keywords: Sequence[str]) -> bytes:
+    content = {"train": "images", "val": "images", "names": dict(enumerate(keywords))}
+    return (HEADER + yaml.safe_dump(content, sort_keys=False)).encode()
+
+
+FORMAT = Format(
+    ("images/{}.jpg", "labels/{}.txt"),
+    render,
+    index=Index("data.yaml", description),
+    reserved="images",  # Readers find a label by replacing the last such folder with `labels`.
+)
