@@ -1,4 +1,4 @@
-"""The default method: small networks score the regions, and one graph cut draws the outline."""
+"""The default method: three small networks score the regions, and one graph cut outlines them."""
 
 from functools import cache
 from importlib.resources import files
@@ -6,73 +6,109 @@ from importlib.resources import files
 import cv2
 import numpy as np
 
-from salientshape_ops.graphcut import boundary_band, grid_cut
-from salientshape_ops.saliency.learned_context import context, link, seam_inputs
+from salientshape_ops.colors import histogram
+from salientshape_ops.graphcut import boundary_band, contrast_scale, grid_cut
+from salientshape_ops.saliency.learned_context import region_context, seam_context
 from salientshape_ops.saliency.learned_features import Scene, describe
 from salientshape_ops.saliency.learned_network import logit, predict, sigmoid
-from salientshape_ops.saliency.learned_survey import colour_codes, survey, to_grid
+from salientshape_ops.saliency.learned_survey import Grid, grid_shape, survey, to_grid
 from salientshape_ops.saliency.margins import interior
 from salientshape_ops.scaling import resized
-from salientshape_ops.types import Array, Cut, Photo, Weights
+from salientshape_ops.types import Array, Cut, Mask, Photo, Weights
 from salientshape_ops.upscale import upscale_mask
 
-SMOOTHNESS = 6.0
-COLOR_WEIGHT = 0.2
-SURE = 2.0
-LOG_ODDS = logit(np.arange(256, dtype=np.float32) / 255, 0.004)
-
-
-@cache
-def shipped() -> Weights:
-    with files(__package__).joinpath("learned.npz").open("rb") as file:
-        return dict(np.load(file))
-
-
-def inputs(scene: Scene, weights: Weights) -> tuple[str, Array]:
-    if "first.w0" not in weights:
-        return "first", scene.features
-    z, hidden = predict(weights, "first", scene.features)
-    x = seam_inputs(scene, z, hidden)
-    if "seam.w0" not in weights:
-        return "seam", x
-    outline = sigmoid(predict(weights, "seam", x)[0])
-    linked, own = link(scene, outline)
-    return "second", np.hstack([own, context(scene, z, linked, outline), hidden])
-
-
-def _color(lab: Array, chance: Array) -> Array:
-    codes, count = colour_codes(lab)
-    inside = np.bincount(codes[::2, ::2].ravel(), chance[::2, ::2].ravel(), count)
-    total = np.bincount(codes[::2, ::2].ravel(), minlength=count)
-    return np.log((inside + 0.3) / (total - inside + 0.3)).astype(np.float32).take(codes)
-
-
-def _cut(photo: Photo, lab: Array, log_odds: Array, regions: int) -> Cut:
-    free = (np.abs(log_odds) < SURE) | boundary_band(log_odds > 0, 1)
-    mask = upscale_mask(grid_cut(log_odds, lab, SMOOTHNESS, free), resized(photo, lab.shape), photo)
-    return Cut(mask, cv2.convertScaleAbs(sigmoid(log_odds), alpha=255), regions)
+# Chosen on a held-out fifth of the training photos. Half or twice any of the first five moves
+# IoU there by under 0.004.
+BLUR = 1.2  # Pixels of the grid: the doubt about where a region ends.
+COLOR_WEIGHT = 0.25
+SMOOTHNESS = 4.0
+EDGE_SENSITIVITY = 2.0  # Times GrabCut's beta.
+SURE = 1.0  # Pixels with stronger log-odds than this stay out of the cut, except at the outline.
+SPECK = 0.03  # Parts under this share of the largest one are dropped.
+# An object whose mean log-odds fall short of CONFIDENT is raised by the shortfall, at most
+# MOST_RAISE. Otherwise a camouflaged object gets no mask at all.
+CONFIDENT, MOST_RAISE = 0.5, 2.0
+LOG_ODDS = logit(np.arange(256, dtype=np.float32) / 255, 0.004)  # Of each saliency value.
 
 
 def cut(photo: Photo, weights: Weights | None = None) -> Cut:
-    weights = weights or shipped()
+    """Cut one photo on its own. `weights`, from `learned_training.fit`, replace the shipped ones."""
+    weights = _shipped() if weights is None else weights
     window = interior(photo)
     picture = np.ascontiguousarray(photo[window])
-    lab = to_grid(picture)
-    scene = describe(survey(picture, lab))
-    z = predict(weights, *inputs(scene, weights))[0]
-    chance = cv2.GaussianBlur(sigmoid(z).take(scene.labels), (0, 0), 1.5)
-    result = _cut(picture, lab, logit(chance) + COLOR_WEIGHT * _color(lab, chance), len(z))
+    inner = _cut_picture(picture, weights)
     if picture.shape == photo.shape:
-        return result
+        return inner
+    if not inner.mask.any():  # Then the rectangle was no picture, but the object itself.
+        return _cut_picture(photo, weights)
     mask, saliency = np.zeros(photo.shape[:2], bool), np.zeros(photo.shape[:2], np.uint8)
-    mask[window], saliency[window] = result.mask, resized(result.saliency, picture.shape)
-    return Cut(mask, resized(saliency, to_grid(photo).shape), result.regions)
+    mask[window], saliency[window] = inner.mask, resized(inner.saliency, picture.shape)
+    return Cut(mask, resized(saliency, grid_shape(photo.shape)), inner.regions)
 
 
 def recut(photo: Photo, first: Cut, evidence: Array, prior_weight: float) -> Cut:
-    lab = to_grid(photo)
-    own = cv2.LUT(resized(first.saliency, lab.shape), LOG_ODDS)
-    blend = (1 - prior_weight) * own + prior_weight * resized(evidence, lab.shape)
-    return _cut(
-        photo, lab, blend + prior_weight * COLOR_WEIGHT * _color(lab, sigmoid(blend)), first.regions
-    )
+    """Cut again on a blend of the `first` saliency's log-odds and the prior's `evidence`."""
+    grid = to_grid(photo)
+    own = cv2.LUT(resized(first.saliency, grid.cells.shape), LOG_ODDS)
+    blend = (1 - prior_weight) * own + prior_weight * resized(evidence, own.shape)
+    # The first saliency holds its own colour term already, so only the prior's share is added.
+    color = _color_log_odds(grid, sigmoid(blend))
+    return _outline(photo, grid, blend + prior_weight * COLOR_WEIGHT * color, first.regions)
+
+
+def inputs(name: str, scene: Scene, weights: Weights) -> Array:
+    """The features that one of the NETWORKS takes. `weights` need hold only the earlier ones."""
+    if name == "first":
+        return scene.features
+    log_odds, hidden = predict(weights, "first", scene.features)
+    seams = seam_context(scene, log_odds, hidden)
+    if name == "seam":
+        return seams
+    return region_context(scene, log_odds, hidden, sigmoid(predict(weights, "seam", seams)[0]))
+
+
+@cache
+def _shipped() -> Weights:
+    with (files(__package__) / "learned.npz").open("rb") as file, np.load(file) as arrays:
+        return dict(arrays)
+
+
+def _cut_picture(picture: Photo, weights: Weights) -> Cut:
+    grid = to_grid(picture)
+    scene = describe(survey(picture, grid))
+    regions = _raised(predict(weights, "second", inputs("second", scene, weights))[0], scene.area)
+    chance = cv2.GaussianBlur(sigmoid(regions).take(scene.labels), (5, 5), BLUR)
+    log_odds = logit(chance) + COLOR_WEIGHT * _color_log_odds(grid, chance)
+    return _outline(picture, grid, log_odds, len(regions))
+
+
+def _raised(log_odds: Array, area: Array) -> Array:
+    """The regions' log-odds, raised where even the best of them are unsure."""
+    chance = sigmoid(log_odds)
+    confidence = logit(np.square(chance) @ area / (chance @ area + 1e-6))
+    return log_odds + min(max(CONFIDENT - confidence, 0), MOST_RAISE)
+
+
+def _color_log_odds(grid: Grid, chance: Array) -> Array:
+    """Per pixel, the log-odds of foreground among the pixels of its colour, by their `chance`."""
+    cells = grid.cells[::2, ::2]
+    inside = histogram(cells, grid.cell_count, chance[::2, ::2])
+    outside = histogram(cells, grid.cell_count) - inside
+    return np.log((inside + 0.3) / (outside + 0.3), dtype=np.float32).take(grid.cells)
+
+
+def _outline(photo: Photo, grid: Grid, log_odds: Array, regions: int) -> Cut:
+    """Cut the grid under its pixels' `log_odds`, and redraw the mask at the photo's size."""
+    free = (np.abs(log_odds) < SURE) | boundary_band(log_odds > 0, 1)
+    beta = EDGE_SENSITIVITY * contrast_scale(grid.ycc)
+    mask = _without_specks(grid_cut(log_odds, grid.ycc, SMOOTHNESS, free, beta=beta))
+    saliency = (255 * sigmoid(log_odds) + 0.5).astype(np.uint8)
+    return Cut(upscale_mask(mask, grid.rgb, photo), saliency, regions)
+
+
+def _without_specks(mask: Mask) -> Mask:
+    count, parts = cv2.connectedComponents(mask.view(np.uint8))
+    if count <= 2:
+        return mask
+    areas = histogram(parts[mask], count)
+    return (areas >= SPECK * areas.max()).take(parts)

@@ -1,119 +1,74 @@
-"""What a later stage knows of each region from the earlier stage's prediction."""
+"""What a later network knows of each seam and region from an earlier one's prediction."""
 
 import cv2
 import numpy as np
 
-from salientshape_ops.saliency.learned_features import FAR, Scene
+from salientshape_ops.saliency.learned_features import Scene, everywhere, pool, rows
 from salientshape_ops.saliency.learned_network import logit, sigmoid
 from salientshape_ops.saliency.learned_paths import path_costs
 from salientshape_ops.types import Array
 
+RASTER_STEP = 4  # The prediction is painted on every fourth pixel of the grid,
+REACH = 6  # and probed at a region's centre and on two rings, this many steps out at most.
 RING = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x])
-PROBES = np.concatenate([[(0, 0)], RING * 3, RING * 8])
-PAD = 8
+PROBES = np.concatenate([[(0, 0)], RING * 2, RING * REACH]) + REACH
 
 
-def seam_inputs(scene: Scene, log_odds: Array, hidden: Array) -> Array:
-    a, b = scene.seams.T
-    p = sigmoid(log_odds)
-    return np.column_stack(
-        [
-            scene.seam_features,
-            np.abs(log_odds[a] - log_odds[b]),
-            np.abs(p[a] - p[b]),
-            np.maximum(p[a], p[b]),
-            np.minimum(p[a], p[b]),
-            np.abs(hidden[a] - hidden[b]),
-        ]
+def seam_context(scene: Scene, log_odds: Array, hidden: Array) -> Array:
+    """(S, E) features of the seams, given the regions' `log_odds` and (H, N) `hidden` layer."""
+    a, b = scene.seams
+    chance = sigmoid(log_odds)
+    state = rows(log_odds, chance, hidden)
+    gaps = np.abs(state.take(a, 1) - state.take(b, 1))
+    return rows(scene.seam_features, chance[a] + chance[b], gaps)
+
+
+def region_context(scene: Scene, log_odds: Array, hidden: Array, outline: Array) -> Array:
+    """(C, N) features of the regions, given also each seam's (E,) chance of being an `outline`."""
+    chance = sigmoid(log_odds)
+    # How few outlines part a region from the likely object, the likely background and the border.
+    starts = rows(1 - chance, chance, np.where(scene.border.any(0), chance, 1))
+    return rows(
+        log_odds,
+        chance,
+        hidden,
+        logit(pool(scene.kernels, scene.area, chance)[0][:, 0]),
+        path_costs(scene.seams, outline, starts),
+        path_costs(scene.seams, outline, starts, bottleneck=True),
+        _beside_object(scene, chance),
+        _surroundings(scene, chance),
     )
 
 
-def link(scene: Scene, outline: Array) -> tuple[Array, Array]:
-    count = len(scene.area)
-    starts = np.full((count, count), FAR, np.float32)
-    starts.flat[:: count + 1] = 0
-    distance = np.minimum(
-        path_costs(scene.seams, np.repeat(outline[:, None], count, axis=1), starts, False), 3
-    )
-    pools = np.exp(distance * np.float32([-20, -6])[:, None, None]) * scene.area
-    mass = pools.sum(2, keepdims=True)
-    pools /= mass
-    place = np.column_stack(
-        [scene.centre, np.square(scene.centre), scene.border / scene.area[:, None]]
-    )
-    kin = pools @ place
-    touch = np.sqrt(kin[..., 4:] * np.sqrt(mass))
-    own = np.concatenate(
-        [
-            np.log(mass),
-            np.abs(kin[..., :1]),
-            kin[..., 1:2],
-            np.sqrt(np.abs(kin[..., 2:4] - np.square(kin[..., :2]))),
-            touch[..., :1] + touch[..., 1:2],
-            touch[..., 2:],
-            pools @ scene.look,
-        ],
-        -1,
-    )
-    sides = [distance[:, side > 0].min(1) for side in scene.border.T]
-    return pools, np.column_stack(
-        [
-            *own,
-            np.sqrt(np.column_stack([np.minimum(*sides[:2]), np.maximum(*sides[:2]), *sides[2:]])),
-        ]
-    )
-
-
-def context(scene: Scene, log_odds: Array, linked: Array, outline: Array) -> Array:
-    p = sigmoid(log_odds)
-    count = len(p)
-    pooled = logit(np.concatenate([scene.pools @ p, linked @ p]).T)
-    inside, outside = p * scene.area + 1e-7, (1 - p) * scene.area + 1e-7
+def _beside_object(scene: Scene, chance: Array) -> Array:
+    """Each region's place and look beside the predicted object's, and that object in brief."""
+    inside = (chance + 1e-5) * scene.area
     size = inside.sum()
-    inside, outside = inside / size, outside / outside.sum()
-    offset = scene.centre - inside @ scene.centre
-    spread = np.sqrt(inside @ np.square(offset) + 1e-3)
-    offset /= spread
-    to_object, to_ground = scene.look - inside @ scene.look, scene.look - outside @ scene.look
-
-    raster = p[scene.labels[::4, ::4]]
-    x, y = ((scene.centre + 0.5) * raster.shape[::-1]).astype(int).T
-    soft = cv2.blur(cv2.copyMakeBorder(raster, PAD, PAD, PAD, PAD, cv2.BORDER_CONSTANT), (3, 3))
-    probes = soft[y[:, None] + PAD + PROBES[:, 0], x[:, None] + PAD + PROBES[:, 1]]
-    walls = [
-        np.maximum.accumulate(raster, 0)[y, x],
-        np.maximum.accumulate(raster[::-1], 0)[::-1][y, x],
-        np.maximum.accumulate(raster, 1)[y, x],
-        np.maximum.accumulate(raster[:, ::-1], 1)[:, ::-1][y, x],
-        raster.mean(1)[y],
-        raster.mean(0)[x],
-    ]
-    starts = np.column_stack([1 - p, p, np.where(scene.border.any(1), p, 1)])
-    costs = np.repeat(outline[:, None], 3, axis=1)
-    paths = [path_costs(scene.seams, costs, starts, kind) for kind in (False, True)]
-    whole = np.concatenate(
-        [
-            [np.log(size), inside @ p, outside @ p],
-            spread,
-            [inside @ scene.centre[:, 1]],
-            np.sqrt(p @ scene.border),
-        ],
-        dtype=np.float32,
+    inside /= size
+    middle = scene.centre @ inside
+    offset = scene.centre - middle[:, None]
+    spread = np.sqrt(np.square(offset) @ inside + 1e-3)
+    x, y = offset / spread[:, None]
+    summary = np.array([np.log(size), chance @ inside, middle[1]])
+    return rows(
+        np.abs(x),
+        y,
+        np.hypot(x, y),
+        scene.look - (scene.look @ inside)[:, None],
+        everywhere(len(chance), summary, spread, np.sqrt(scene.border @ chance)),
     )
-    return np.column_stack(
-        [
-            log_odds,
-            p,
-            pooled,
-            np.abs(offset[:, 0]),
-            offset[:, 1],
-            np.hypot(*offset.T),
-            np.abs(to_object),
-            np.abs(to_ground),
-            to_object,
-            probes,
-            *walls,
-            *paths,
-            np.broadcast_to(whole, (count, len(whole))),
-        ]
+
+
+def _surroundings(scene: Scene, chance: Array) -> Array:
+    """The chance at the probes, and its peak above, below, left and right of each region."""
+    raster = chance.take(scene.labels[::RASTER_STEP, ::RASTER_STEP])
+    x, y = ((scene.centre.T + 0.5) * raster.shape[::-1]).T.astype(int)
+    padded = cv2.copyMakeBorder(raster, REACH, REACH, REACH, REACH, cv2.BORDER_CONSTANT)
+    stride, peak = padded.shape[1], np.maximum.accumulate
+    return rows(
+        cv2.blur(padded, (3, 3)).take(PROBES[:, :1] * stride + PROBES[:, 1:] + (y * stride + x)),
+        peak(raster, 0)[y, x],
+        peak(raster[::-1], 0)[~y, x],
+        peak(raster, 1)[y, x],
+        peak(raster[:, ::-1], 1)[y, ~x],
     )

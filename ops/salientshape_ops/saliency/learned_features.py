@@ -1,242 +1,229 @@
-"""What the learned method knows of each region before any prediction."""
+"""What the learned method knows of each region and seam before any prediction.
+
+Arrays hold one feature per row and one region (N) or seam (E) per column. Positions are shares
+of the photo's width and height, from its centre. The scales of colours and kernels only need to
+be of the right size: the networks see standardised features.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from salientshape_ops.saliency.learned_paths import path_costs
+from salientshape_ops.saliency.learned_paths import path_costs, starts_at
 from salientshape_ops.saliency.learned_survey import Survey
 from salientshape_ops.types import Array
 
-TINY = 1e-6
-FAR = 1e3
-
-
-def _pattern_classes() -> Array:
-    """(256, 14) one-hot: arcs of 0 to 8 bits, broken rings by bit count, lit from above or below."""
-    bits = (np.arange(256)[:, None] >> np.arange(8)) & 1
-    ones, breaks = bits.sum(1), (bits != np.roll(bits, 1, axis=1)).sum(1)
-    kinds = np.where(breaks <= 2, ones, 9 + (ones > 3) + (breaks > 4) * 2)
-    tilt = bits[:, :3].sum(1) - bits[:, 4:7].sum(1)
-    return np.column_stack([np.eye(13)[kinds], tilt >= 2, tilt <= -2]).astype(np.float32)
-
-
-PATTERN_CLASSES = _pattern_classes()
+COLOR_UNITS = np.array([[80], [20], [20]], np.float32)
 
 
 @dataclass(frozen=True)
 class Scene:
-    labels: Array
-    area: Array
-    centre: Array
-    border: Array
-    look: Array
-    pools: Array
-    seams: Array
-    seam_features: Array
-    features: Array
+    """A photo as a graph of regions. All values are float32."""
+
+    labels: Array  # (h, w) region of each pixel of the grid
+    area: Array  # (N,) share of the photo
+    centre: Array  # (2, N) x, y
+    border: Array  # (4, N) share of the left, right, top and bottom side
+    look: Array  # (15, N) colour and texture in brief
+    kernels: Array  # (K, N, N) symmetric affinities: first the two of place, then those of look
+    features: Array  # (F, N)
+    seams: Array  # (2, E) adjacent regions
+    seam_features: Array  # (S, E)
 
 
-def squared_distances(points: Array) -> Array:
-    lengths = np.square(points).sum(1, keepdims=True)
-    ones = np.ones_like(lengths)
-    return np.abs(np.hstack([points, lengths, ones]) @ np.hstack([-2 * points, ones, lengths]).T)
-
-
-def standardised(values: Array, area: Array) -> Array:
-    centred = values - area @ values
-    return centred / np.sqrt(area @ np.square(centred) + 1e-4)
-
-
-def describe(s: Survey) -> Scene:
-    height, width = s.labels.shape
-    count = len(s.moments)
-    pixels = s.moments[:, :1]
-    area = pixels[:, 0] / (height * width)
-    size = np.array([width, height], np.float32)
-    mean = s.moments[:, 1:] / pixels
-    centre = (mean[:, :2] + 0.5) / size - 0.5
-    variance = np.abs(mean[:, 2:4] - np.square(mean[:, :2])) + 0.1
-    slant = np.abs(mean[:, 4] - mean[:, 0] * mean[:, 1]) / np.sqrt(variance.prod(1))
-    sides = (s.labels[:, 0], s.labels[:, -1], s.labels[0], s.labels[-1])
-    border = np.array(
-        [np.bincount(side, minlength=count) / len(side) for side in sides], np.float32
-    ).T
-    rim = border.mean(1)
-
-    sums = s.sums / pixels
-    colour = sums[:, :3] * np.float32([1 / 80, 1 / 20, 1 / 20])
-    deviation = np.log1p(np.sqrt(np.abs(sums[:, 3:6] - np.square(sums[:, :3]))))
-    detail = np.log(sums[:, 6:] + 0.3)
-    chroma = np.hypot(colour[:, 1], colour[:, 2])
-    orientation = np.sqrt((s.orientations + 1) / (s.orientations + 1).sum(1, keepdims=True))
-    patterns = np.sqrt((s.patterns.reshape(-1, 256) @ PATTERN_CLASSES).reshape(count, -1) / pixels)
-    look = np.column_stack(
-        [colour, chroma, deviation, detail, detail[:, 0] - detail[:, 2], orientation[:, ::2] * 3]
-    )
-    texture = np.hstack([patterns, orientation, detail * 0.3])
-    palette = np.sqrt(s.colours / pixels)
-
-    a, b = s.seams.T
-    length = s.seam_sums[:, 0]
-    steps = s.seam_sums[:, 1:] / length[:, None]
-    adjacent = np.zeros((count, count), np.float32)
-    adjacent[a, b] = adjacent[b, a] = length
-    perimeter = adjacent.sum(1) + 1
-    ends = np.zeros((count, len(a)), np.float32)
-    ends[a, np.arange(len(a))] = ends[b, np.arange(len(a))] = length
-    outline = np.log1p(ends @ steps / perimeter[:, None])
-
-    apart = squared_distances(centre)
-    unlike = squared_distances(colour)
-    rough = squared_distances(texture)
-    shared = palette @ palette.T
-    pools = np.empty((9, count, count), np.float32)
-    np.exp(apart * -60, out=pools[0])
-    np.exp(apart * -10, out=pools[1])
-    np.exp(unlike * -8, out=pools[2])
-    np.exp(unlike * -1.5, out=pools[3])
-    np.square(shared, out=pools[4])
-    np.exp(rough * -4 - unlike, out=pools[5])
-    np.multiply(pools[1], pools[4], out=pools[6])
-    np.multiply(pools[0], pools[3], out=pools[7])
-    pools[:8] *= np.float32(1) * area
-    pools[8] = adjacent
-    pools[8].flat[:: count + 1] = 1
-    mass = pools @ np.ones(count, np.float32)
-    pools /= mass[..., None]
-
-    # Where the regions that look like this one lie.
-    place = np.column_stack(
+def rows(*parts: Array) -> Array:
+    """Stack arrays of shape (..., N) as the rows of one (F, N) array."""
+    return np.concatenate(
         [
-            centre,
-            np.square(centre) + variance / np.square(size),
-            border / area[:, None],
-            detail[:, 0],
-        ]
-    )
-    kin = pools[2:7] @ place
-    kin_spread = np.sqrt(np.abs(kin[..., 2:4] - np.square(kin[..., :2])))
-    kin_border = np.sqrt(
-        np.stack(
-            [
-                kin[..., 4] + kin[..., 5],
-                np.minimum(kin[..., 4], kin[..., 5]),
-                kin[..., 6],
-                kin[..., 7],
-            ],
-            -1,
-        )
-    )
-    kin_all = np.concatenate(
-        [
-            np.abs(kin[..., :1]),
-            kin[..., 1:2],
-            kin_spread,
-            kin_border,
-            kin[..., 8:],
-            np.log(mass[2:7, :, None]),
+            part if part.ndim == 2 else part[None] if part.ndim == 1 else np.concatenate(part)
+            for part in parts
         ],
-        -1,
+        dtype=np.float32,
     )
-    kin_key = np.concatenate([np.sqrt(kin[..., 2] + kin[..., 3]), np.sqrt(kin[..., 4:8].sum(-1))]).T
 
-    middle = area * np.exp(-20 * np.square(centre).sum(1))
-    groups = np.column_stack([area, middle / middle.sum(), border])
-    contrasts = []
-    for distance in (np.sqrt(unlike), np.sqrt(rough), 1 - shared):
-        far = distance @ groups
-        contrasts += [
-            far[:, :2],
-            far[:, 2:4].min(1),
-            far[:, 2:4].max(1),
-            far[:, 4:],
-            far[:, 0] - far[:, 1],
-            far[:, 2:].mean(1) - far[:, 1],
-        ]
-        contrasts += [np.einsum("ij,ij->i", distance, pools[k]) for k in (0, 1, 8)]
 
-    gap = colour[a] - colour[b]
-    jump = np.sqrt(np.square(gap).sum(1))
-    kinds = np.column_stack(
-        [
-            jump,
-            np.hypot(gap[:, 1], gap[:, 2]),
-            1 - shared[a, b],
-            np.sqrt(rough[a, b]),
-            steps[:, 1:4].sum(1) / 40,
-            steps[:, 4] / 8,
-        ]
-    )
-    touching = np.where(rim > 0, np.float32(0), np.float32(FAR))
-    starts = np.repeat(touching[:, None], 6, axis=1)
-    per_side = np.where(border > 0, np.float32(0), np.float32(FAR))
-    to_side = np.sqrt(
-        path_costs(s.seams, np.repeat(np.square(jump)[:, None], 4, axis=1), per_side, False)
-    )
-    paths = [
-        np.sqrt(path_costs(s.seams, np.square(kinds), starts, False)),
-        path_costs(s.seams, kinds, starts, True),
-        to_side[:, :2].min(1),
-        to_side[:, :2].max(1),
-        to_side[:, 2:],
-        to_side.mean(1),
+def pool(kernels: Array, area: Array, values: Array) -> tuple[Array, Array]:
+    """(K, V, N) means of (V, N) `values`, weighted by area and each kernel; (K, N) total weights."""
+    sums = rows(area, values * area) @ kernels
+    return sums[:, 1:] / sums[:, :1], sums[:, 0]
+
+
+def whereabouts(kernels: Array, area: Array, centre: Array, border: Array) -> Array:
+    """(10, K, N) size, place, spread and border contact of the regions that each kernel gathers."""
+    means, mass = pool(kernels, area, rows(centre, np.square(centre), border / area))
+    x, y, xx, yy, left, right, top, bottom = means.swapaxes(0, 1)
+    squares = [
+        xx + yy,
+        left + right + top + bottom,
+        xx - x * x,
+        yy - y * y,
+        left + right,
+        top,
+        bottom,
     ]
-    cues = np.column_stack([*contrasts, *paths, kin_key])
-    cues = np.minimum(cues, 10)
+    return np.concatenate([np.sqrt(np.abs(squares)), [np.log(mass), np.abs(x), y]])
 
-    box = (s.boxes + np.float32([0, 0, 1, 1])) / np.tile(size, 2) - 0.5
-    extent = box[:, 2:] - box[:, :2]
-    geometry = [
-        np.abs(centre[:, 0]),
-        centre[:, 1],
-        np.hypot(*centre.T),
+
+def describe(survey: Survey) -> Scene:
+    labels, pixels = survey.labels, survey.moments[0]
+    count, area = len(pixels), pixels / labels.size
+    sides = labels[:, 0], labels[:, -1], labels[0], labels[-1]
+    border = rows(*(np.bincount(side, minlength=count) / len(side) for side in sides))
+    centre, geometry = _geometry(survey, area, border)
+    look, texture = _look(survey)
+    color = look[:3]
+    palette = np.sqrt(survey.palette / pixels)
+
+    apart, unlike = _squared_distances(centre), _squared_distances(color)
+    rough, shared = _squared_distances(texture), palette.T @ palette
+    a, b = survey.seams
+    length = survey.seam_sums[0]
+    kernels = np.zeros((6, count, count), np.float32)
+    adjacent, near, same_color, same_texture, same_palette, near_palette = kernels
+    adjacent[a, b] = adjacent[b, a] = length / np.sqrt(pixels[a] * pixels[b])
+    adjacent.flat[:: count + 1] = 1 / pixels
+    np.exp(-40 * apart, out=near)
+    np.exp(-3 * unlike, out=same_color)
+    np.exp(-4 * rough - unlike, out=same_texture)
+    np.square(shared, out=same_palette)
+    np.multiply(np.exp(-10 * apart), same_palette, out=near_palette)
+
+    steps = survey.seam_sums[1:] / length
+    hue_gap = np.square(color[1:].take(a, 1) - color[1:].take(b, 1)).sum(0)
+    gaps = rows(
+        np.sqrt([unlike[a, b], hue_gap, rough[a, b]]),
+        1 - shared[a, b],
+        steps[1:4].sum(0) / 40,
+        steps[4] / 8,
+    )
+    totals = rows(
+        *(np.bincount(a, row, count) + np.bincount(b, row, count) for row in survey.seam_sums)
+    )
+    perimeter = totals[0] + 1
+    outline = np.log1p(totals[1:] / perimeter)
+
+    kin = whereabouts(kernels[2:], area, centre, border)
+    cues = rows(
+        kin[:2],
+        *(_contrasts(distance, area, centre, border) for distance in (np.sqrt(unlike), 1 - shared)),
+        _barriers(survey.seams, gaps, border),
+    )
+    around = pool(kernels[:2], area, look)[0]
+    features = rows(
+        geometry,
+        np.log(perimeter / np.sqrt(pixels)),
+        outline,
+        look,
+        texture[:-4],
+        kin[2:],
+        cues,
+        _standardised(rows(cues, look), area),
+        around,
+        np.sqrt(np.square(around[:, :3] - color).sum(1)),
+        everywhere(
+            count,
+            look @ area,
+            look @ border.sum(0),
+            np.log([labels.shape[1] / labels.shape[0], count]),
+        ),
+    )
+    own = rows(np.log(area), look)
+    one, other = own.take(a, 1), own.take(b, 1)
+    steps = np.log1p(steps)
+    seam_features = rows(
+        np.log(length),
+        length / np.minimum(perimeter[a], perimeter[b]),
+        steps,
+        gaps[:4],
+        np.abs(one - other),
+        one[:12] + other[:12],
+        outline.take(a, 1) + outline.take(b, 1),
+    )
+    return Scene(labels, area, centre, border, look, kernels, features, survey.seams, seam_features)
+
+
+def everywhere(count: int, *values: Array) -> Array:
+    """Values of the whole photo, as features that all `count` regions share."""
+    return np.concatenate(values, dtype=np.float32)[:, None].repeat(count, 1)
+
+
+def _geometry(survey: Survey, area: Array, border: Array) -> tuple[Array, Array]:
+    """The (2, N) centres, and features of place and shape."""
+    size = np.array(survey.labels.shape[::-1], np.float32)[:, None]
+    means = survey.moments[1:] / survey.moments[0]
+    x, y = centre = means[:2] / size - 0.5
+    variance = np.abs(means[2:4] - np.square(means[:2])) + 0.1
+    slant = np.abs(means[4] - means[0] * means[1]) / np.sqrt(variance[0] * variance[1])
+    first, last = survey.boxes[:2] / size, survey.boxes[2:] / size
+    extent, contact = last - first, border.sum(0)
+    return centre, rows(
+        np.abs(x),
+        y,
+        np.hypot(x, y),
         np.log(variance),
         slant,
         np.log(area),
-        np.maximum(-box[:, 0], box[:, 2]),
-        box[:, 1],
-        box[:, 3],
         extent,
-        area / extent.prod(1),
-        np.log(perimeter / np.sqrt(pixels[:, 0])),
-        np.sqrt(border[:, 0] + border[:, 1]),
-        np.sqrt(border[:, 2:]),
-        rim > 0,
-        rim / np.sqrt(area),
-        outline,
-    ]
-    whole = np.concatenate([area @ look, np.float32([np.log(width / height), np.log(count)])])
-    features = np.column_stack(
-        [
-            *geometry,
-            look,
-            patterns,
-            orientation[:, 1::2],
-            *kin_all,
-            cues,
-            standardised(cues, area),
-            standardised(look, area),
-            look - rim @ look,
-            pools[0] @ look,
-            pools[8] @ look,
-            pools[8] @ patterns,
-            np.broadcast_to(whole, (count, len(whole))),
-        ]
+        np.minimum(first[0], 1 - last[0]),
+        first[1],
+        last[1],
+        area / (extent[0] * extent[1]),
+        np.sqrt(border[0] + border[1]),
+        np.sqrt(border[2:]),
+        contact > 0,
+        contact / np.sqrt(area),
     )
-    small, large = np.minimum(area[a], area[b]), np.maximum(area[a], area[b])
-    seam_features = np.column_stack(
-        [
-            np.log(length),
-            np.log1p(steps),
-            kinds[:, :4],
-            np.log(small),
-            np.log(large),
-            length / np.minimum(perimeter[a], perimeter[b]),
-            np.abs(look[a] - look[b]),
-            look[a] + look[b],
-            np.log1p(steps[:, 1:]) * 2 - outline[a, 1:] - outline[b, 1:],
-        ]
+
+
+def _look(survey: Survey) -> tuple[Array, Array]:
+    """Colour and texture in brief, starting with the mean colour; and the texture in full."""
+    pixels = survey.moments[0]
+    mean, square = survey.colors[:3] / pixels, survey.colors[3:] / pixels
+    color, deviation = mean / COLOR_UNITS, np.sqrt(np.abs(square - mean * mean))
+    detail = np.log(survey.detail / pixels + 0.3)
+    focus = detail[0] - detail[2]
+    directions = survey.directions + 1
+    directions = np.sqrt(directions / directions.sum(0))
+    look = rows(
+        color, np.hypot(color[1], color[2]), np.log1p(deviation), detail, focus, directions[::4]
     )
-    assert features.dtype == seam_features.dtype == np.float32
-    return Scene(s.labels, area, centre, border, look, pools, s.seams, seam_features, features)
+    return look, rows(np.sqrt(survey.patterns / pixels), directions, 0.3 * detail)
+
+
+def _contrasts(distance: Array, area: Array, centre: Array, border: Array) -> Array:
+    """Mean (N, N) `distance` to the whole photo, to its middle and to each of its sides."""
+    middle = area * np.exp(-20 * np.square(centre).sum(0))
+    whole, inner, left, right, top, bottom = rows(area, middle / middle.sum(), border) @ distance
+    return rows(
+        whole,
+        inner,
+        np.minimum(left, right),
+        np.maximum(left, right),
+        top,
+        bottom,
+        whole - inner,
+        (left + right + top + bottom) / 4 - inner,
+    )
+
+
+def _barriers(seams: Array, gaps: Array, border: Array) -> Array:
+    """What must be crossed to reach the border, by each kind of gap, and each side, by colour."""
+    anywhere = starts_at(border.any(0))[None].repeat(len(gaps), 0)
+    costs = np.square(rows(gaps, gaps[[0, 0, 0, 0]]))
+    summed = np.sqrt(path_costs(seams, costs, rows(anywhere, starts_at(border > 0))))
+    left, right = summed[-4:-2]
+    highest = path_costs(seams, gaps, anywhere, bottleneck=True)
+    return rows(summed[:-4], np.minimum(left, right), np.maximum(left, right), summed[-2:], highest)
+
+
+def _squared_distances(points: Array) -> Array:
+    """(N, N) between the columns of (D, N) `points`, as one matrix product."""
+    lengths = np.square(points).sum(0)
+    ones = np.ones_like(lengths)
+    return np.abs(rows(points, lengths, ones).T @ rows(-2 * points, ones, lengths))
+
+
+def _standardised(values: Array, area: Array) -> Array:
+    """Each row as z-scores within the photo."""
+    centred = values - (values @ area)[:, None]
+    return centred / np.sqrt(np.square(centred) @ area + 1e-4)[:, None]

@@ -6,14 +6,14 @@ from salientshape_ops.types import Array, Weights
 
 
 def predict(weights: Weights, name: str, features: Array) -> tuple[Array, Array]:
-    """The (N,) log-odds that network `name` gives (N, F) features, and its last hidden layer."""
+    """The (N,) log-odds that network `name` gives (F, N) features, and its last hidden layer."""
     layer, hidden = 0, features
     while True:
-        output = hidden @ weights[f"{name}.w{layer}"]
+        output = weights[f"{name}.w{layer}"] @ hidden
         output += weights[f"{name}.b{layer}"]
         layer += 1
         if f"{name}.w{layer}" not in weights:
-            return output[:, 0], hidden
+            return output[0], hidden
         hidden = np.maximum(output, 0, out=output)
 
 
@@ -22,4 +22,5 @@ def sigmoid(log_odds: Array) -> Array:
 
 
 def logit(chance: Array, margin: float = 0.01) -> Array:
+    """Log-odds, kept finite by moving `chance` about `margin` away from 0 and 1."""
     return np.log((chance + margin) / (1 + margin - chance))

@@ -1,4 +1,4 @@
-"""The pixel passes of the learned method: a photo's regions and their raw statistics."""
+"""The pixel passes of the learned method: a photo's regions and their raw sums."""
 
 from dataclasses import dataclass
 
@@ -7,198 +7,228 @@ import numpy as np
 from numba import njit
 
 from salientshape_ops.saliency.regions import felzenszwalb
+from salientshape_ops.scaling import resized
 from salientshape_ops.types import Array, Photo
 
-GRID_SIDE = 200
-REGION_SCALE = 40
-REGION_PIXELS = 36
-COLOUR_LEVELS = 16
-PATTERN_STEP = 3
-ORIENTATIONS = 8
+GRID_PIXELS = 160 * 120
+REGION_SCALE = 34
+REGION_PIXELS = 26
+LUMA_WEIGHT = 0.5  # Shading splits an object less often than colour does; Lab weighs it alike.
+
+CONTRAST_STEP = 3  # A neighbour must be this much lighter to count in a local binary pattern.
+RING = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
+STRONGEST_GRADIENT = 48  # Beyond this, a region's outline would drown its texture.
+SECTOR_TANGENTS = tuple(np.tan(np.radians([11.25, 33.75, 56.25, 78.75], dtype=np.float32)))
+DIRECTIONS = 9
+PATTERNS = 12
+
+
+def _pattern_classes() -> Array:
+    """Each 8-bit pattern's class: an unbroken arc of 0 to 8 bits, or one of three broken kinds."""
+    bits = (np.arange(256)[:, None] >> np.arange(8)) & 1
+    ones, breaks = bits.sum(1), (bits != np.roll(bits, 1, axis=1)).sum(1)
+    return np.select([breaks <= 2, breaks > 4, ones > 3], [ones, 9, 10], 11).astype(np.uint8)
+
+
+PATTERN_CLASSES = _pattern_classes()
 
 
 @dataclass(frozen=True)
 class Survey:
-    """Sums over N regions and over the E seams between adjacent ones, all float32 but indices."""
+    """Float32 sums over the N regions, and over the E seams between adjacent regions."""
 
-    labels: Array  # (h, w) region of each grid pixel
-    moments: Array  # (N, 6) sums of 1, x, y, x², y², xy
-    boxes: Array  # (N, 4) first x, first y, last x, last y
-    sums: Array  # (N, 10) sums of L, a, b, their squares, and four scales of detail
-    orientations: Array  # (N, ORIENTATIONS) gradient magnitude by direction
-    patterns: Array  # (N, 2, 256) counts of local binary patterns at two radii
-    colours: Array  # (N, bins in use) pixel counts
-    seams: Array  # (E, 2) the two regions
-    seam_sums: Array  # (E, 6) length, upright length, steps in L, a, b, fine detail
-
-
-def to_grid(photo: Photo) -> Array:
-    """The photo as 8-bit Lab, its longest side scaled to GRID_SIDE."""
-    size = [max(1, round(side * GRID_SIDE / max(photo.shape[:2]))) for side in photo.shape[1::-1]]
-    return cv2.cvtColor(cv2.resize(photo, size), cv2.COLOR_RGB2Lab)
+    labels: Array  # (h, w) region of each pixel of the grid
+    moments: Array  # (6, N) 1, x, y, x², y², xy
+    boxes: Array  # (4, N) first x and y, and the x and y past the last
+    colors: Array  # (6, N) Y, Cr, Cb, and their squares
+    detail: Array  # (4, N) absolute luma differences at four scales, finest first
+    directions: Array  # (DIRECTIONS, N) gradient magnitudes
+    patterns: Array  # (PATTERNS, N) local binary patterns
+    palette: Array  # (occupied colour cells, N) pixels
+    seams: Array  # (2, E) the two regions, as indices
+    seam_sums: Array  # (6, E) length, upright length, steps in Y, Cr and Cb, finest detail
 
 
-def survey(photo: Photo, lab: Array) -> Survey:
-    """Split `lab`, the photo's grid, into regions and sum what the features need."""
-    image = lab.astype(np.float32)
-    image[..., 0] *= 0.5
-    labels, count = felzenszwalb(image, REGION_SCALE, REGION_PIXELS, diagonal=False)
-    light = cv2.extractChannel(lab, 0)
-    blurs = [light, cv2.blur(light, (3, 3)), cv2.blur(light, (7, 7)), cv2.blur(light, (15, 15))]
+@dataclass(frozen=True)
+class Grid:
+    """A photo at about GRID_PIXELS pixels."""
+
+    rgb: Array  # (h, w, 3)
+    ycc: Array  # (h, w, 3) Y, Cr, Cb, which cuts as well as Lab at a tenth of the cost
+    cells: Array  # (h, w) colour cell of each pixel, the occupied ones numbered from 0
+    cell_count: int
+
+
+def grid_shape(shape: tuple[int, ...]) -> tuple[int, int]:
+    scale = min((GRID_PIXELS / (shape[0] * shape[1])) ** 0.5, 400 / max(shape[:2]))
+    return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
+
+
+def to_grid(photo: Photo) -> Grid:
+    rgb = resized(photo, grid_shape(photo.shape))
+    ycc = cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb)
+    cells, count = _color_cells(ycc.reshape(-1, 3))
+    return Grid(rgb, ycc, cells.reshape(ycc.shape[:2]), count)
+
+
+def survey(photo: Photo, grid: Grid) -> Survey:
+    """Split the photo's grid into regions, and sum what their features need."""
+    dimmed = cv2.transform(grid.ycc, np.diag([LUMA_WEIGHT, 1, 1]))
+    labels, count = felzenszwalb(dimmed, REGION_SCALE, REGION_PIXELS, diagonal=False)
+    luma = cv2.extractChannel(grid.ycc, 0)
+    blurs = [luma, *(cv2.blur(luma, (side, side)) for side in (3, 7, 15))]
     grey = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)
-    finest = cv2.resize(cv2.absdiff(grey, cv2.GaussianBlur(grey, (3, 3), 0)), light.shape[::-1])
+    finest = resized(cv2.absdiff(grey, cv2.GaussianBlur(grey, (3, 3), 0)), luma.shape)
     detail = cv2.merge([finest, *map(cv2.absdiff, blurs, blurs[1:])])
-    moments, boxes, sums = _region_sums(labels, count, lab, detail)
-    padded = cv2.copyMakeBorder(light, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
-    coarse = cv2.copyMakeBorder(blurs[1], 3, 3, 3, 3, cv2.BORDER_REPLICATE)
-    codes, bins = colour_codes(lab)
-    ones = np.ones_like(light)
-    patterns = [
-        _histograms(labels, count, _patterns(p, r), 256, ones)
-        for p, r in ((padded, 1), (coarse, 3))
-    ]
-    direction, magnitude = _gradients(padded)
+    moments, boxes, sums = _run_sums(labels, count, grid.ycc, detail)
+    padded = cv2.copyMakeBorder(luma, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+    direction, magnitude, pattern = _local_codes(padded)
+    pattern = cv2.LUT(pattern, PATTERN_CLASSES)
+    counts = _histograms(labels, count, direction, magnitude, pattern, grid.cells, grid.cell_count)
+    directions, patterns, palette = (each.astype(np.float32) for each in counts)
+    seams, seam_sums = _seams(labels, count, grid.ycc, finest)
     return Survey(
         labels,
         moments,
         boxes,
-        sums,
-        _histograms(labels, count, direction, ORIENTATIONS, magnitude),
-        np.stack(patterns, axis=1),
-        _histograms(labels, count, codes, bins, ones),
-        *_seams(labels, count, lab, finest),
+        sums[:6],
+        sums[6:],
+        directions,
+        patterns,
+        palette,
+        np.ascontiguousarray(seams),
+        seam_sums,
     )
 
 
 @njit(cache=True)
-def colour_codes(lab: Array) -> tuple[Array, int]:
-    """Number the occupied Lab cells, 32 units in L by 8 in a and b: (h, w) codes and their count."""
-    codes = np.empty(lab.shape[:2], np.uint16)
-    known = np.zeros(8 * 32 * 32, np.uint16)
+def _color_cells(pixels: Array) -> tuple[Array, int]:
+    """Cells are 32 wide in luma and 8 in chroma, with grey in the middle of one."""
+    cells = np.empty(len(pixels), np.uint16)
+    number = np.zeros((8, 33, 33), np.uint16)
     count = 0
-    for y in range(lab.shape[0]):
-        for x in range(lab.shape[1]):
-            cell = (
-                (lab[y, x, 0] >> 5) << 10
-                | (lab[y, x, 1] + 4 >> 3 & 31) << 5
-                | lab[y, x, 2] + 4 >> 3 & 31
-            )
-            if known[cell] == 0:
-                count += 1
-                known[cell] = count
-            codes[y, x] = known[cell] - 1
-    return codes, count
+    for index in range(len(pixels)):
+        y, r, b = pixels[index, 0] >> 5, (pixels[index, 1] + 4) >> 3, (pixels[index, 2] + 4) >> 3
+        if number[y, r, b] == 0:
+            count += 1
+            number[y, r, b] = count
+        cells[index] = number[y, r, b] - 1
+    return cells, count
 
 
 @njit(cache=True)
-def _region_sums(
-    labels: Array, count: int, lab: Array, detail: Array
-) -> tuple[Array, Array, Array]:
+def _run_sums(labels: Array, count: int, ycc: Array, detail: Array) -> tuple[Array, Array, Array]:
+    """Moments, boxes, and colour and detail sums, added once per run of equal labels in a row."""
     height, width = labels.shape
-    moments = np.zeros((count, 6), np.float32)
-    sums = np.zeros((count, 10), np.float32)
-    boxes = np.zeros((count, 4), np.float32)
+    moments = np.zeros((6, count), np.float32)
+    boxes = np.zeros((4, count), np.float32)
+    sums = np.zeros((10, count), np.float32)
     for y in range(height):
-        x = 0
-        while x < width:
-            region, start = labels[y, x], x
-            s0 = s1 = s2 = q0 = q1 = q2 = d0 = d1 = d2 = d3 = 0
-            while x < width and labels[y, x] == region:
-                u = np.uint64(x)
-                light, a, b = (
-                    np.int64(lab[y, u, 0]),
-                    np.int64(lab[y, u, 1]) - 128,
-                    np.int64(lab[y, u, 2]) - 128,
-                )
-                s0, s1, s2 = s0 + light, s1 + a, s2 + b
-                q0, q1, q2 = q0 + light * light, q1 + a * a, q2 + b * b
-                d0, d1 = d0 + detail[y, u, 0], d1 + detail[y, u, 1]
-                d2, d3 = d2 + detail[y, u, 2], d3 + detail[y, u, 3]
-                x += 1
-            for index, value in enumerate((s0, s1, s2, q0, q1, q2, d0, d1, d2, d3)):
-                sums[region, index] += value
-            if moments[region, 0] == 0:
-                boxes[region, 0], boxes[region, 1] = start, y
-            boxes[region, 0] = min(boxes[region, 0], start)
-            boxes[region, 2], boxes[region, 3] = max(boxes[region, 2], x - 1), y
-            n, middle = float(x - start), (start + x - 1) / 2
-            squares = n * (middle * middle + (n * n - 1) / 12)
-            for index, moment in enumerate(
-                (n, n * middle, n * y, squares, n * y * y, n * middle * y)
-            ):
-                moments[region, index] += moment
+        start = luma = red = blue = luma2 = red2 = blue2 = d0 = d1 = d2 = d3 = 0
+        for x in range(width):
+            v, r, b = (
+                np.int64(ycc[y, x, 0]),
+                np.int64(ycc[y, x, 1]) - 128,
+                np.int64(ycc[y, x, 2]) - 128,
+            )
+            luma, red, blue = luma + v, red + r, blue + b
+            luma2, red2, blue2 = luma2 + v * v, red2 + r * r, blue2 + b * b
+            d0, d1 = d0 + detail[y, x, 0], d1 + detail[y, x, 1]
+            d2, d3 = d2 + detail[y, x, 2], d3 + detail[y, x, 3]
+            region, stop = np.uint32(labels[y, x]), x + 1
+            if stop < width and labels[y, stop] == region:
+                continue
+            if moments[0, region] == 0:
+                boxes[0, region], boxes[1, region] = start, y
+            boxes[0, region] = min(boxes[0, region], start)
+            boxes[2, region], boxes[3, region] = max(boxes[2, region], stop), y + 1
+            n, u, w = float(stop - start), (start + stop) / 2, y + 0.5
+            squares = n * (u * u + (n * n - 1) / 12)
+            for row, moment in enumerate((n, n * u, n * w, squares, n * w * w, n * u * w)):
+                moments[row, region] += moment
+            for row, total in enumerate((luma, red, blue, luma2, red2, blue2, d0, d1, d2, d3)):
+                sums[row, region] += total
+            start = stop
+            luma = red = blue = luma2 = red2 = blue2 = d0 = d1 = d2 = d3 = 0
     return moments, boxes, sums
 
 
-@njit(cache=True)
-def _patterns(padded: Array, radius: int) -> Array:
-    """Per pixel, a bit for each of 8 neighbours at `radius` that is clearly lighter than it."""
-    height, width = padded.shape[0] - 2 * radius, padded.shape[1] - 2 * radius
-    codes = np.zeros((height, width), np.uint16)
-    ring = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
+@njit(cache=True, fastmath=True)
+def _local_codes(padded: Array) -> tuple[Array, Array, Array]:
+    """Per pixel: the gradient's direction (left and right alike), its size, the binary pattern."""
+    shape = height, width = padded.shape[0] - 2, padded.shape[1] - 2
+    direction, magnitude = np.empty(shape, np.uint8), np.empty(shape, np.uint8)
+    pattern = np.zeros(shape, np.uint8)
+    t0, t1, t2, t3 = SECTOR_TANGENTS
     for y in range(height):
-        centre, out = padded[y + radius, radius:], codes[y]
-        for bit, (dy, dx) in enumerate(ring):
-            other, flag = padded[y + dy * radius, dx * radius :], np.uint16(1 << bit)
-            for x in range(width):
-                out[x] |= flag if other[x] > centre[x] + PATTERN_STEP else np.uint16(0)
-    return codes
-
-
-@njit(cache=True)
-def _gradients(padded: Array) -> tuple[Array, Array]:
-    """Per pixel, the gradient's direction (one of 8 over half a turn) and its magnitude."""
-    height, width = padded.shape[0] - 2, padded.shape[1] - 2
-    direction = np.empty((height, width), np.uint16)
-    magnitude = np.empty((height, width), np.uint8)
-    for y in range(height):
-        above, row, below = padded[y], padded[y + 1], padded[y + 2]
         for x in range(width):
-            dx = np.float32(row[x + 2]) - np.float32(row[x])
-            dy = np.float32(below[x + 1]) - np.float32(above[x + 1])
-            u, v = abs(dx), abs(dy)
-            # Tangents of 11.25, 33.75, 56.25 and 78.75 degrees.
-            step = np.int32(v > 0.199 * u) + (v > 0.668 * u) + (v > 1.497 * u) + (v > 5.027 * u)
-            direction[y, x] = (step if dx * dy >= 0 else -step) & 7
-            magnitude[y, x] = np.int32(min(np.sqrt(u * u + v * v), np.float32(48)))
-    return direction, magnitude
+            across = abs(np.float32(padded[y + 1, x + 2]) - np.float32(padded[y + 1, x]))
+            down = np.float32(padded[y + 2, x + 1]) - np.float32(padded[y, x + 1])
+            rise = abs(down)
+            sector = (
+                (rise > t0 * across)
+                + (rise > t1 * across)
+                + (rise > t2 * across)
+                + (rise > t3 * across)
+            )
+            direction[y, x] = 4 + (sector if down > 0 else -sector)
+            size = np.sqrt(across * across + down * down)
+            magnitude[y, x] = np.int32(min(size, np.float32(STRONGEST_GRADIENT)))
+        centre, out = padded[y + 1, 1:], pattern[y]
+        for dy, dx in RING:
+            other = padded[y + dy, dx:]
+            for x in range(width):
+                out[x] = 2 * out[x] + (other[x] > centre[x] + CONTRAST_STEP)
+    return direction, magnitude, pattern
 
 
 @njit(cache=True)
-def _histograms(labels: Array, count: int, codes: Array, bins: int, votes: Array) -> Array:
-    histograms = np.zeros((count, bins), np.float32)
+def _histograms(
+    labels: Array,
+    count: int,
+    direction: Array,
+    magnitude: Array,
+    pattern: Array,
+    cells: Array,
+    cell_count: int,
+) -> tuple[Array, Array, Array]:
+    directions = np.zeros((DIRECTIONS, count), np.int32)
+    patterns = np.zeros((PATTERNS, count), np.int32)
+    palette = np.zeros((cell_count, count), np.int32)
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
-            histograms[np.uint32(labels[y, x]), codes[y, x]] += votes[y, x]
-    return histograms
+            region = np.uint32(labels[y, x])
+            directions[direction[y, x], region] += magnitude[y, x]
+            patterns[pattern[y, x], region] += 1
+            palette[cells[y, x], region] += 1
+    return directions, patterns, palette
 
 
 @njit(cache=True)
-def _seams(labels: Array, count: int, lab: Array, finest: Array) -> tuple[Array, Array]:
+def _seams(labels: Array, count: int, ycc: Array, finest: Array) -> tuple[Array, Array]:
     height, width = labels.shape
-    known = np.zeros((count, count), np.int32)
+    number = np.zeros((count, count), np.int16)
     # Regions are 4-connected, so their graph is planar and has under 3 N seams.
-    seams = np.empty((3 * count, 2), np.int64)
-    sums = np.zeros((3 * count, 6), np.float32)
+    seams = np.empty((2, 3 * count), np.int64)
+    sums = np.zeros((6, 3 * count), np.float32)
     found = 0
-    for upright in range(2):
-        for y in range(height - 1 + upright):
+    for y in range(height):
+        for upright in range(y == height - 1, 2):
             v = y + 1 - upright
             here, there = labels[y], labels[v, upright:]
             for x in range(width - upright):
                 if here[x] == there[x]:
                     continue
                 a, b, u = min(here[x], there[x]), max(here[x], there[x]), x + upright
-                if known[a, b] == 0:
-                    seams[found, 0], seams[found, 1] = a, b
+                if number[a, b] == 0:
+                    seams[0, found], seams[1, found] = a, b
                     found += 1
-                    known[a, b] = found
-                seam = np.uint32(known[a, b] - 1)
-                sums[seam, 0] += 1
-                sums[seam, 1] += upright
+                    number[a, b] = found
+                seam = np.uint32(number[a, b] - 1)
+                sums[0, seam] += 1
+                sums[1, seam] += upright
                 for channel in range(3):
-                    sums[seam, 2 + channel] += abs(
-                        np.int32(lab[y, x, channel]) - np.int32(lab[v, u, channel])
-                    )
-                sums[seam, 5] += max(finest[y, x], finest[v, u])
-    return seams[:found], sums[:found]
+                    step = np.int32(ycc[y, x, channel]) - np.int32(ycc[v, u, channel])
+                    sums[2 + channel, seam] += abs(step)
+                sums[5, seam] += max(finest[y, x], finest[v, u])
+    return seams[:, :found], sums[:, :found]
