@@ -36,8 +36,9 @@ class Mixture(NamedTuple):
 
     def posteriors(self, colors: Array) -> Array:
         """(K, N) chance that each colour came from each component."""
-        components = self.components(colors) + np.finfo(float).tiny
-        return components / components.sum(axis=0)
+        # A colour far from every component is divided by their shares.
+        components = self.components(colors) + 1e-30 * self.shares[:, None]
+        return components / (components.sum(axis=0) + 1e-100)
 
 
 def fit_mixture(
