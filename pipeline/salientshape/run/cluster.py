@@ -1,23 +1,18 @@
-"""Start or join a Dask cluster, and make sure that its workers can do the job."""
+"""Start or join a Dask cluster."""
 
-import asyncio
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from multiprocessing import resource_tracker
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster, get_worker
+from distributed import Client, LocalCluster
 
-from salientshape.cutter import require_extra
 from salientshape.errors import SalientShapeError
 from salientshape.redaction import explain
-from salientshape.run.job import Job
-from salientshape.sources.kinds import open_source
-from salientshape.storage import concurrently
-from salientshape.version import own_version, versions
 
 _LOCAL_CONFIG = {
     # Idle polling at Dask's defaults costs the scheduler more than this job's tasks do.
@@ -51,99 +46,30 @@ def connect(workers: int | None = None, address: str | None = None) -> Iterator[
         with client:
             yield client
         return
-    with (
-        dask.config.set(_LOCAL_CONFIG),
-        LocalCluster(
-            n_workers=workers or CPU_COUNT,
-            threads_per_worker=1,
-            memory_limit=0,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
+    with dask.config.set(_LOCAL_CONFIG), ExitStack() as stack:
+        with _deaf_to_ctrl_c():
+            cluster = LocalCluster(
+                n_workers=workers or CPU_COUNT,
+                threads_per_worker=1,
+                memory_limit=0,
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,
+            )
+            stack.enter_context(cluster)
+        yield stack.enter_context(Client(cluster, set_as_default=False))
 
 
-def on_worker(function: Callable[..., Any], job: Job, *args: Any) -> Any:
-    """Every task starts here, since a worker with other code may join at any time."""
-    if job.version != own_version():
-        raise SalientShapeError(
-            f"Worker {get_worker().name} has salientshape {own_version()}, not {job.version}."
-        )
-    return function(job, *args)
-
-
-@dataclass(frozen=True)
-class _Report:
-    versions: dict[str, str]
-    fault: str | None
-    unreachable: dict[str, str]
-
-
-def check_workers(client: Client, jobs: Sequence[Job]) -> dict[str, str]:
-    """Raise, naming them, if some workers are unfit. Returns the keywords that none can read."""
-    reports = client.run(_inspect, list(jobs), on_error="return")
-    workers = client.scheduler_info(n_workers=-1)["workers"]
-    names = {at: f"{workers.get(at, {}).get('name', '')} ({at})".strip() for at in reports}
-    fit = [report for report in reports.values() if isinstance(report, _Report)]
-    broken = {
-        keyword: f"{fault} (tried on {', '.join(f'worker {name}' for name in names.values())})"
-        for keyword, fault in (fit[0].unreachable.items() if fit else ())
-        if all(keyword in report.unreachable for report in fit)
-    }
-    complaints = [
-        f"  worker {names[at]} {fault}"
-        for at, report in reports.items()
-        for fault in _faults(report, broken)
-    ]
-    if complaints:
-        raise SalientShapeError("\n".join(["Some workers cannot do this job:", *complaints]))
-    return broken
-
-
-def _faults(report: _Report | Exception, broken: dict[str, str]) -> Iterator[str]:
-    if not isinstance(report, _Report):
-        yield f"cannot run salientshape {own_version()}: {explain(report)}"
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Workers started in here inherit a blocked SIGINT, and leave it to the client to stop them."""
+    if sys.platform == "win32":
+        yield
         return
-    for name, version in versions().items():
-        if report.versions.get(name) != version:
-            yield f"has {name} version {report.versions.get(name)}; the client has {version}"
-    if report.fault:
-        yield report.fault
-    for keyword in sorted(report.unreachable.keys() - broken.keys())[:1]:
-        yield f"cannot reach the input of {keyword!r}: {report.unreachable[keyword]}"
-
-
-async def _inspect(jobs: Sequence[Job]) -> _Report:
-    """Dask runs this on a worker's event loop, which storage requests must not block."""
-    return await asyncio.to_thread(_report, jobs)
-
-
-def _report(jobs: Sequence[Job]) -> _Report:
-    faults = concurrently(lambda job: _fault(open_source(job.source).check), jobs)
-    unreachable = {job.shelf.keyword: each for job, each in zip(jobs, faults, strict=True) if each}
-    fault = _fault(lambda: require_extra(jobs[0].settings))
-    if output_fault := _fault(lambda: _probe_output(jobs[0])):
-        fault = f"cannot reach the output: {output_fault}"
-    return _Report(versions(), fault, unreachable)
-
-
-def _probe_output(job: Job) -> None:
-    """Finding the client's lock shows that the URL means the same place here."""
-    lock = replace(job.lock, patience=0)
-    if lock.info() is None:
-        raise SalientShapeError(f"{job.shelf.root.url} there is not the client's folder or bucket.")
-    probe = replace(lock, below=f"{lock.below}.probe")
-    probe.write(b"")
-    probe.remove()
-
-
-def _fault(check: Callable[[], None]) -> str | None:
+    resource_tracker.ensure_running()  # Its first start would unblock the signal.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
-        check()
-    except (SalientShapeError, FileNotFoundError) as error:
-        return explain(error)
-    return None
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

@@ -14,8 +14,8 @@ from distributed import Client, Future, KilledWorker
 from salientshape.errors import SalientShapeError
 from salientshape.redaction import explain
 from salientshape.run.batches import cut_batch, recut_batch
-from salientshape.run.cluster import on_worker
 from salientshape.run.events import Advanced, Event, Failed, Finished, Notice
+from salientshape.run.fitness import on_worker
 from salientshape.run.graph import keyword_graph
 from salientshape.run.job import Job, Plan, Sketches
 from salientshape.run.plan import plan_keyword

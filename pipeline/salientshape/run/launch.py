@@ -14,9 +14,9 @@ from salientshape.datasets import Collection, Request
 from salientshape.drawings import sketch_row
 from salientshape.errors import StorageError
 from salientshape.redaction import redact
-from salientshape.run.cluster import check_workers
 from salientshape.run.driver import Driver
 from salientshape.run.events import Event, Failed, Finished, Notice, Summary
+from salientshape.run.fitness import check_workers
 from salientshape.run.job import Job, Sketches
 from salientshape.saliency_choice import SaliencyChoice, choose
 from salientshape.sources.base import SourceSpec

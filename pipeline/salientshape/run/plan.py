@@ -54,7 +54,8 @@ def plan_keyword(job: Job, sketches: Sketches, spread: int) -> Plan:
 
 
 def _deserves_retry(job: Job, status: str) -> bool:
-    return status in PASSING_STATUSES or (job.retry_failed and status != "ok")
+    unblocked = status == "blocked" and job.source.allow_private_urls
+    return status in PASSING_STATUSES or unblocked or (job.retry_failed and status != "ok")
 
 
 def _stored_batches(job: Job, found: dict[str, int], waiting: dict[str, Item]) -> list[Batch]:

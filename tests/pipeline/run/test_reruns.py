@@ -90,7 +90,7 @@ def test_a_missing_part_is_noticed_and_rebuilt(run, out, part, cut, harm):
     before = Results(out).objects()
     file = next(out.glob(f"{part}/*.parquet"))
     file.unlink() if harm == "lost" else file.write_bytes(file.read_bytes()[:100])
-    assert status(Results(out).store)[0].state != "done"
+    assert "done" not in [each.state for each in status(Results(out).store)]
     assert run() == cut
     assert Results(out).objects().equals(before)
     assert status(Results(out).store)[0].state == "done"
