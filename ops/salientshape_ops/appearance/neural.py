@@ -1,40 +1,53 @@
 """The group prior on pretrained features: DINOv2 describes the photos, SigLIP reads the words."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from salientshape_ops.appearance import neural_prior, neural_relevance
 from salientshape_ops.appearance.base import Example, Features
+from salientshape_ops.appearance.neural_outline import outline_inputs
 from salientshape_ops.appearance.neural_prior import quantised, unit
 from salientshape_ops.types import Array, Photo, Weights
 
-PATCHES = 320
-SCENE_SHARE = 0.3
+Precision = Literal["auto", "fp32", "bfloat16"]
+
+PATCHES = 320  # Features then take about G/3 in fp32, and time grows in step with the count.
+SCENE_SHARE = 0.3  # Of a summary is the mean patch, which sees objects that the class token omits.
+# The cut's smoothness wears thin parts away unless the evidence is strong and leans to the object.
+EVIDENCE_GAIN, EVIDENCE_LEAN = 2.0, 0.5  # IoU 0.908, against 0.903 for (1, 0).
 
 
 @dataclass(frozen=True)
 class NeuralAppearance:
-    """A `Recogniser`. Each model is a name on the Hugging Face hub or a folder."""
+    """A `Recogniser`. Each model is a name on the Hugging Face hub or a folder.
 
-    feature_model: str = "facebook/dinov2-with-registers-small"
+    A model is loaded by the first call that needs it, once per process.
+    """
+
+    feature_model: str = "facebook/dinov2-small"
     text_model: str = "google/siglip-base-patch16-224"
-    precision: Literal["auto", "fp32", "bfloat16"] = "auto"
+    precision: Precision = "auto"
 
-    prior_weight = 0.9
+    prior_weight = 0.8
+
+    def __post_init__(self) -> None:
+        if self.precision not in get_args(Precision):
+            raise ValueError(f"precision must be one of {', '.join(get_args(Precision))}")
 
     def features(self, photo: Photo) -> Features:
+        """A summary of unit length, and int8 (rows, columns, D) patches."""
         encode = _networks().patch_encoder(self.feature_model, self.precision)
-        whole, patches = encode(photo, *patch_grid(photo.shape))
-        parts = [
-            (1 - SCENE_SHARE) ** 0.5 * unit(whole),
-            SCENE_SHARE**0.5 * unit(patches.mean(axis=(0, 1))),
-        ]
-        return Features(np.concatenate(parts).astype(np.float16), quantised(patches))
+        whole, early, last = encode(photo, *patch_grid(photo.shape))
+        scene = unit(last.mean(axis=(0, 1)))
+        summary = np.concatenate([(1 - SCENE_SHARE) ** 0.5 * unit(whole), SCENE_SHARE**0.5 * scene])
+        # The last layer knows best what a patch shows, and an earlier one where it is.
+        return Features(summary.astype(np.float16), quantised(unit(early) + unit(last)))
 
     def representatives(self, summaries: Array) -> Array:
         return neural_relevance.representatives(summaries)
@@ -43,23 +56,41 @@ class NeuralAppearance:
         self, summaries: Array, chosen: Array, photos: Sequence[Photo], text: str
     ) -> Array:
         match = _networks().text_matcher(self.text_model, self.precision)
-        return neural_relevance.spread(
-            summaries, chosen, match(photos, [f"a photo of a {text}."])[:, 0]
-        )
+        return neural_relevance.spread(summaries, chosen, match(photos, caption(text)))
 
     def fit(self, exemplars: Sequence[Example], outliers: Sequence[Example]) -> Weights:
-        masks = [each.mask for each in exemplars] + [np.zeros_like(each.mask) for each in outliers]
-        return neural_prior.fit([each.dense for each in (*exemplars, *outliers)], masks)
+        return neural_prior.fit(
+            [(_patches(each.dense), each.mask) for each in exemplars],
+            [_patches(each.dense) for each in outliers],
+        )
 
     def evidence(self, prior: Weights, photo: Photo, dense: Array | None) -> Array:
-        return neural_prior.log_odds(prior, dense)
+        patches = _patches(dense)
+        inputs = outline_inputs(photo, patches, neural_prior.coverage(prior, patches))
+        return EVIDENCE_GAIN * (_networks().outline(inputs) + EVIDENCE_LEAN)
 
 
 def patch_grid(shape: tuple[int, ...]) -> tuple[int, int]:
     """The rows and columns of about `PATCHES` nearly square patches that cover a photo."""
-    rows = min(PATCHES, max(1, round((PATCHES * shape[0] / shape[1]) ** 0.5)))
-    return rows, max(1, round(PATCHES / rows))
+    short = max(1, round((PATCHES * min(shape[:2]) / max(shape[:2])) ** 0.5))
+    long = round(PATCHES / short)
+    return (short, long) if shape[0] <= shape[1] else (long, short)
+
+
+def caption(text: str) -> str:
+    """The sentence that SigLIP reads for a keyword, a folder's name or a prompt."""
+    words = " ".join(re.split(r"[\s_/-]+", text.lower())).strip(" .")
+    subject = re.sub(r"^(an? )?(photo|picture|image) of ", "", words)
+    article = "" if re.match(r"(an?|the) ", subject) else "a "
+    return f"a photo of {article}{subject}."
+
+
+def _patches(dense: Array | None) -> Array:
+    if dense is None:
+        raise ValueError("the neural appearance model needs each photo's dense features")
+    return dense
 
 
 def _networks() -> ModuleType:
+    """Imported late, because torch takes seconds to load and belongs to an optional extra."""
     return import_module("salientshape_ops.appearance.neural_networks")

@@ -1,14 +1,17 @@
-"""A keyword's foreground model: a logistic regression on patch features."""
+"""A keyword's foreground model: how much of each patch the object covers, from its features."""
 
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from salientshape_ops.saliency.learned_network import sigmoid
 from salientshape_ops.types import Array, Mask, Weights
 
-PENALTY = 1.0
+# Least squares takes the wrong parts of the exemplars' cuts more calmly than a logistic regression
+# does (IoU 0.86 against 0.84). A patch is predicted in quarters (0.004 better than whole).
+CELLS = 2
+RIDGE = 10.0
+OUTLIER_WEIGHT = 0.2  # At full weight the many empty patches wear the objects down (0.008 worse).
 
 
 def quantised(patches: Array) -> Array:
@@ -23,24 +26,41 @@ def unit(vectors: Array) -> Array:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
-def fit(patches: Sequence[Array], masks: Sequence[Mask]) -> Weights:
-    x = np.concatenate([unit(each).reshape(-1, each.shape[-1]) for each in patches])
-    x = np.hstack([x, np.ones((len(x), 1), np.float32)])
-    y = np.concatenate(
-        [
-            cv2.resize(m.astype(np.float32), p.shape[1::-1], interpolation=cv2.INTER_AREA).ravel()
-            for p, m in zip(patches, masks, strict=True)
-        ]
-    )
-    w = np.zeros(x.shape[1], np.float32)
-    for _ in range(6):
-        p = sigmoid(x @ w)
-        scaled = x * np.sqrt(p * (1 - p))[:, None]
-        w -= np.linalg.solve(
-            scaled.T @ scaled + PENALTY * np.eye(len(w)), (p - y) @ x + PENALTY * w
-        )
-    return {"slopes": w[:-1], "offset": w[-1:]}
+def fit(exemplars: Sequence[tuple[Array, Mask]], outliers: Sequence[Array]) -> Weights:
+    """The prior for (rows, columns, D) patches with their cuts, and patches without the object."""
+    if not exemplars:
+        raise ValueError("a prior needs at least one exemplar")
+    total = sum(moments(patches, mask) for patches, mask in exemplars)
+    absent = sum(moments(patches, np.zeros((1, 1), bool)) for patches in outliers)
+    return solve(np.asarray(total + OUTLIER_WEIGHT * absent))
 
 
-def log_odds(prior: Weights, patches: Array) -> Array:
-    return unit(patches) @ prior["slopes"] + prior["offset"]
+def moments(patches: Array, mask: Mask) -> Array:
+    """One photo's additive share of the normal equations: XᵀX beside XᵀY."""
+    rows, columns = patches.shape[:2]
+    size = (columns * CELLS, rows * CELLS)
+    cells = cv2.resize(mask.astype(np.float32), size, interpolation=cv2.INTER_AREA)
+    covered = cells.reshape(rows, CELLS, columns, CELLS).swapaxes(1, 2).reshape(-1, CELLS**2)
+    design = _design(patches)
+    return np.hstack([design.T @ design, design.T @ covered])
+
+
+def solve(total: Array) -> Weights:
+    """The prior for a weighted sum of `moments`."""
+    size = len(total)
+    gram = total[:, :size] + RIDGE * np.eye(size)
+    return {"coverage": np.linalg.solve(gram, total[:, size:]).astype(np.float32)}
+
+
+def coverage(prior: Weights, patches: Array) -> Array:
+    """(CELLS rows, CELLS columns): near 1 on the object and near 0 elsewhere, but not clipped."""
+    rows, columns, depth = patches.shape
+    if len(prior["coverage"]) != depth + 1:
+        raise ValueError("this prior was fitted on the features of another model")
+    cells = (_design(patches) @ prior["coverage"]).reshape(rows, columns, CELLS, CELLS)
+    return cells.swapaxes(1, 2).reshape(rows * CELLS, columns * CELLS)
+
+
+def _design(patches: Array) -> Array:
+    vectors = unit(patches).reshape(-1, patches.shape[-1])
+    return np.hstack([vectors, np.ones((len(vectors), 1), np.float32)])
