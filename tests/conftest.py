@@ -69,3 +69,13 @@ def results(collection, tmp_path_factory):
     out = tmp_path_factory.mktemp("results")
     run_serially(collection, out, batch_size=25)
     return Results(out)
+
+
+@pytest.fixture(scope="module")
+def own_client():
+    """A user's Dask client, with its one worker in this process."""
+    from distributed import Client
+
+    local = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with Client(processes=False, n_workers=1, threads_per_worker=1, **local) as client:
+        yield client

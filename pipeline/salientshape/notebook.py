@@ -17,7 +17,7 @@ SIDE = 160  # Of a tile, in CSS pixels. Its picture has twice that, for dense sc
 _GRID = '<div style="display:flex;flex-wrap:wrap;gap:12px">{}</div>'
 _TILE = (
     f'<figure style="margin:0;width:{SIDE}px"><img src="{{uri}}" alt="{{name}}" '
-    f'style="width:{SIDE}px;height:{SIDE}px;object-fit:contain;background:#8882;border-radius:6px">'
+    f'style="width:{SIDE}px;height:{SIDE}px;object-fit:contain;background:#8882;border-radius:6px"/>'
     '<figcaption style="font-size:12px;overflow-wrap:anywhere">{name}</figcaption></figure>'
 )
 
