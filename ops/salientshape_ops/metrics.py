@@ -38,7 +38,7 @@ def score(mask: Mask, saliency: Array, truth: Array) -> Scores:
     if not mask.shape == saliency.shape == truth.shape:
         raise ValueError(f"sizes differ: {mask.shape}, {saliency.shape} and {truth.shape}")
     truth = truth.astype(float)
-    hits, found, wanted = truth[mask].sum(), np.count_nonzero(mask), truth.sum()
+    hits, found, wanted = truth[mask].sum(), int(np.count_nonzero(mask)), truth.sum()
     hits_above = histogram(saliency, 256, truth)[::-1].cumsum()[::-1]
     found_above = histogram(saliency, 256)[::-1].cumsum()[::-1]
     return Scores(

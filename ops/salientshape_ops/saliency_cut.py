@@ -1,7 +1,8 @@
 """SaliencyCut, alone (the paper's equation 1) and under a group prior (equation 2).
 
-The object is found on a coarse grid, where every plausible pixel is free. Two finer grids then
-move its outline within a narrow band. docs/saliency.md has the measurements behind the constants.
+The object is found on a coarse grid, where every plausible pixel is free. A cut at half size and
+a colour vote at full size then move its outline within a narrow band. docs/saliency.md has the
+measurements behind the constants.
 """
 
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from salientshape_ops.graphcut import boundary_band, contrast_scale, grid_cut
 from salientshape_ops.mixture import bin_log_odds, probability
 from salientshape_ops.scaling import frame, resized, resized_mask, shape_within, shrunk, to_bytes
 from salientshape_ops.types import WORKING_SIDE, Array, Cut, Mask, Photo
+from salientshape_ops.upscale import upscale_mask
 
 
 class Grid(NamedTuple):
@@ -27,9 +29,8 @@ class Grid(NamedTuple):
 
 COARSE = Grid(WORKING_SIDE // 4, smoothness=7, neighbours=8, band=4)
 MIDDLE = Grid(WORKING_SIDE // 2, smoothness=10, neighbours=4, band=2)
-FULL = Grid(WORKING_SIDE, smoothness=15, neighbours=4, band=1)
 
-LEVELS = 24  # Per channel. 16 loses 0.007 of IoU.
+LEVELS = 24  # Per channel. With 12, and 5 Gaussians, IoU falls by 0.015.
 GAUSSIANS = 8
 BETA_SHARE = 0.5  # Of GrabCut's beta, which lets the cut follow too much inner texture.
 PEAK_PERCENTILE = 97  # Counts as fully salient, so that one bright detail cannot dim the object.
@@ -81,13 +82,10 @@ def _segment(
         foreground = mask = _main_parts(_relabelled(coarse, log_odds, mask, free, COARSE))
         free = boundary_band(mask, COARSE.band) & inner
 
-    log_odds = color_weight * _color_log_odds(middle, resized_mask(mask, middle.shape))
-    log_odds += resized(pull, middle.shape)
-    for grid, pixels in ((MIDDLE, middle), (FULL, photo)):
-        mask = resized_mask(mask, pixels.shape)
-        free = boundary_band(mask, grid.band)
-        mask = _relabelled(pixels, resized(log_odds, pixels.shape), mask, free, grid)
-    return mask, log_odds
+    mask = resized_mask(mask, middle.shape)
+    log_odds = color_weight * _color_log_odds(middle, mask) + resized(pull, middle.shape)
+    mask = _relabelled(middle, log_odds, mask, boundary_band(mask, MIDDLE.band), MIDDLE)
+    return upscale_mask(mask, middle, photo), log_odds
 
 
 def _relabelled(photo: Photo, log_odds: Array, mask: Mask, free: Mask, grid: Grid) -> Mask:

@@ -38,7 +38,7 @@ def feature_maps(photo: Photo) -> Array:
 
 def multi_scale_contrast(photo: Photo) -> Array:
     """The mean squared colour difference from a pixel to its window, summed over a pyramid."""
-    level = photo.astype(np.float32) / 255
+    level: Array = photo.astype(np.float32) / 255
     total = np.zeros(photo.shape[:2], np.float32)
     channel_sum = np.ones((1, 3), np.float32)
     for _ in range(PYRAMID_LEVELS):

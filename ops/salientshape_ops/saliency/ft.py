@@ -5,10 +5,12 @@ import numpy as np
 
 from salientshape_ops import saliency_cut
 from salientshape_ops.colors import histogram, lab_of
-from salientshape_ops.saliency.rc import SCALES, regions_of
+from salientshape_ops.saliency.rc import regions_of
 from salientshape_ops.scaling import resized_mask, shrunk, stretched, to_bytes
-from salientshape_ops.types import Array, Cut, Photo, Weights
+from salientshape_ops.types import WORKING_SIDE, Array, Cut, Photo, Weights
 
+SIDE = WORKING_SIDE // 2
+SEGMENT_SCALE = 30  # Felzenszwalb's k. At 120, Fβ on ECSSD is 0.03 lower.
 THRESHOLD = 2  # Times the mean saliency: what a segment's mean must pass.
 
 recut = saliency_cut.recut
@@ -16,17 +18,16 @@ recut = saliency_cut.recut
 
 def cut(photo: Photo, weights: Weights | None = None) -> Cut:
     """Keep the salient segments, which are Felzenszwalb's. There are no `weights` to replace."""
-    side, scale = SCALES[0]
-    small = shrunk(photo, side)
+    small = shrunk(photo, SIDE)
     saliency = frequency_tuned(small)
-    labels, count = regions_of(small, scale)
+    labels, count = regions_of(small, SEGMENT_SCALE)
     means = histogram(labels, count, saliency) / histogram(labels, count)
     mask = (means > THRESHOLD * saliency.mean()).take(labels)
     return Cut(resized_mask(mask, photo.shape), to_bytes(saliency), count)
 
 
 def frequency_tuned(photo: Photo) -> Array:
-    """Float32 (H, W) Lab distance from each blurred pixel to the mean colour, in [0, 1]."""
+    """Float32 (H, W) squared Lab distance of each blurred pixel from the mean, in [0, 1]."""
     lab = lab_of(photo)
-    offsets = cv2.GaussianBlur(lab, (5, 5), 0) - np.float32(cv2.mean(lab)[:3])
-    return stretched(np.sqrt(np.einsum("yxc,yxc->yx", offsets, offsets)))
+    offsets = cv2.GaussianBlur(lab, (5, 5), 0) - np.array(cv2.mean(lab)[:3], np.float32)
+    return stretched(np.einsum("yxc,yxc->yx", offsets, offsets))

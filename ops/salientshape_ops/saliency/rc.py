@@ -4,22 +4,19 @@ import cv2
 import numpy as np
 
 from salientshape_ops import saliency_cut
-from salientshape_ops.colors import color_bins, histogram, lab_of
+from salientshape_ops.colors import histogram, lab_of, palette
 from salientshape_ops.saliency.margins import interior
 from salientshape_ops.saliency.regions import felzenszwalb
 from salientshape_ops.scaling import FRAME_SHARE, frame, resized, shrunk, stretched
 from salientshape_ops.types import Array, Cut, Photo, Weights
 
-# The longest side and Felzenszwalb's k of each segmentation. Their mean map has a best Fβ of 0.77
-# on ECSSD; one segmentation has at most 0.73.
+# The longest side and Felzenszwalb's k of each segmentation. Their mean map gains 0.03 of IoU
+# on ECSSD over the first alone.
 SCALES = ((200, 120), (100, 50), (50, 30))
 COMPLEXITY_SCALE = SCALES[1]  # Its regions measure scene complexity.
 
-# The authors' values, but for the last four, where theirs are 1/600, 9, 0.4 and 0.1.
-LEVELS = 12
-PALETTE_SHARE = 0.95  # Of the pixels keep their own colour; the rest join the nearest kept one.
-PALETTE_SIZES = (10, 256)
 REACH = 0.4  # σ² of the spatial weight, in shares of the photo's sides.
+# The authors' values of the next four are 1/600, 9, 0.4 and 0.1; docs/saliency.md has the gains.
 REGION_SHARE = 1 / 400  # Of the photo: the least region.
 CENTRE_BIAS = 12
 BORDER_LIMIT = 0.3  # A region with more contact with the frame is background.
@@ -58,11 +55,11 @@ def scene_complexity(photo: Photo) -> int:
 
 def region_contrast(photo: Photo, labels: Array, count: int) -> Array:
     """The float32 (H, W) saliency map in [0, 1], given `count` regions as (H, W) `labels`."""
-    indices, palette = _palette(photo)
-    counts = histogram(labels * len(palette) + indices, count * len(palette)).reshape(count, -1)
+    indices, colors = palette(photo)
+    counts = histogram(labels * len(colors) + indices, count * len(colors)).reshape(count, -1)
     sizes = counts.sum(axis=1)
     shares = counts / sizes[:, None]
-    distances = np.sqrt(_squared_distances(palette))
+    distances = np.sqrt(_squared_distances(colors))
     centroids, offsets, on_border = _layout(labels, sizes)
 
     nearness = np.exp(-_squared_distances(centroids) / REACH)
@@ -74,21 +71,6 @@ def region_contrast(photo: Photo, labels: Array, count: int) -> Array:
     by_color = _smoothed(saliency @ counts / frequencies, frequencies, distances)
     saliency = stretched(shares @ by_color) * ~on_border
     return cv2.GaussianBlur(saliency.take(labels) * ~frame(labels.shape), (3, 3), 0.5)
-
-
-def _palette(photo: Photo) -> tuple[Array, Array]:
-    """Each pixel's index among the photo's common colours, and those colours in Lab."""
-    bins = color_bins(photo, LEVELS)
-    counts = histogram(bins, LEVELS**3)
-    used = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    enough = np.searchsorted(counts[used].cumsum(), PALETTE_SHARE * bins.size) + 1
-    cells = np.column_stack(np.unravel_index(used, (LEVELS,) * 3)).astype(float)
-    kept = cells[: np.clip(enough, *PALETTE_SIZES)]
-    nearest = np.zeros(LEVELS**3, np.intp)
-    nearest[used] = ((kept**2).sum(axis=1) - 2 * cells @ kept.T).argmin(axis=1)
-    indices = nearest.take(bins)
-    sums = np.column_stack([histogram(indices, len(kept), channel) for channel in cv2.split(photo)])
-    return indices, lab_of((sums / histogram(indices, len(kept))[:, None])[None])[0].astype(float)
 
 
 def _layout(labels: Array, sizes: Array) -> tuple[Array, Array, Array]:
@@ -122,4 +104,4 @@ def _smoothed(saliency: Array, frequencies: Array, distances: Array) -> Array:
 
 
 def _squared_distances(points: Array) -> Array:
-    return sum((axis[:, None] - axis) ** 2 for axis in points.T)
+    return np.sum([(axis[:, None] - axis) ** 2 for axis in points.T], axis=0)

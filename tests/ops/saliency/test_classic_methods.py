@@ -95,11 +95,11 @@ def test_region_contrast_equals_its_definition_over_pixels():
     assert at_centres == pytest.approx(expected / expected.max(), abs=0.005)
 
 
-def test_frequency_tuned_is_the_lab_distance_to_the_mean():
+def test_frequency_tuned_is_the_squared_lab_distance_to_the_mean():
     photo = painted((disc(150, 200, 60), RED))[::4, ::4]
     lab, binomial = rgb2lab(photo), np.array([1, 4, 6, 4, 1]) / 16
     distance = np.linalg.norm(
         cv2.sepFilter2D(lab, -1, binomial, binomial) - lab.mean((0, 1)), axis=2
     )
-    expected = (distance - distance.min()) / np.ptp(distance)
+    expected = (distance**2 - distance.min() ** 2) / np.ptp(distance**2)
     assert ft.frequency_tuned(photo) == pytest.approx(expected, abs=0.01)
