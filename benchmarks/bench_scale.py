@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+from benchmarks.bench_viewing import report_rows, stroke_rows
 from benchmarks.harness import Bench, Row, at_least, at_most
 from benchmarks.jobs import collection, cost, job
 
@@ -27,7 +28,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield at_least("two workers / two one-worker jobs side by side", together / side_by_side, 0.9)
 
     for name, photos, keywords in (("30,000 photos", 30_000, 1), ("300 keywords of 100", 100, 300)):
-        large = job(bench, collection(bench, photos, keywords))[1]
+        out, large = job(bench, collection(bench, photos, keywords))
         yield Row(
             f"{name}: on two workers", f"{large.wall:.0f} s, {30_000 / large.wall:.0f} photos/s"
         )
@@ -36,3 +37,5 @@ def measure(bench: Bench) -> Iterator[Row]:
         yield at_most(f"{name}: memory of client and scheduler", large.client_memory, 500, " MiB")
         share = 100 * large.client_cpu / (large.cpu - large.client_cpu)
         yield at_most(f"{name}: client and scheduler CPU / workers'", round(share, 2), 1, "%")
+        yield from report_rows(bench, f"{name}: report", out, None)
+        yield from stroke_rows(bench, name, out, None)

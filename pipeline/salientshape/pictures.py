@@ -19,7 +19,7 @@ View = Literal["photo", "outline", "cutout", "saliency"]
 
 QUALITY = 82
 OUTLINE_COLOR = (255, 214, 10)
-OUTLINE_SHARE = 1 / 130  # Of the longest side: the line's width.
+OUTLINE_SHARE = 1 / 200  # Of the longest side: the line's width.
 BACKGROUND_LIGHT = 0.45  # How much of its brightness the photo keeps outside the outline.
 INK = (36, 41, 58)
 

@@ -66,8 +66,8 @@ class Location:
     def url(self) -> str:
         """For showing and storing: without credentials."""
         root = redact(self.root)
-        first, chain, rest = root.partition("::")
-        return posixpath.join(first, self.below) + chain + rest if self.below else root
+        before, path, after = split_chain(root)
+        return before + posixpath.join(path, self.below) + after if self.below else root
 
     @property
     def fs(self) -> fsspec.AbstractFileSystem:
@@ -102,7 +102,7 @@ class Location:
             raise
 
     def read(self, start: int | None = None, end: int | None = None) -> bytes:
-        return self.attempt(lambda: self.fs.cat_file(self.path, start, end))
+        return self.attempt(lambda: self.fs.cat_file(self.path, start=start, end=end))
 
     def write(self, data: bytes) -> None:
         """Replace the file, so that readers see all of the old one or all of the new."""
@@ -150,10 +150,10 @@ class Location:
             return []
         return sorted(posixpath.basename(path.rstrip("/")) for path in paths)
 
-    def files(self) -> dict[str, dict[str, Any]]:
-        """fsspec's details of every file in and below this folder, by relative path."""
+    def files(self, depth: int | None = None) -> dict[str, dict[str, Any]]:
+        """fsspec's details of the files in and, to `depth`, below this folder, by relative path."""
         try:
-            return self.attempt(lambda: dict(_walk(self.fs, self.path.rstrip("/"), ())))
+            return self.attempt(lambda: dict(_walk(self.fs, self.path.rstrip("/"), (), depth)))
         except FileNotFoundError:
             return {}
 
@@ -170,17 +170,26 @@ def absolute(url: str | os.PathLike[str], start: str | None = None) -> str:
     return os.path.abspath(os.path.join(start or "", url))
 
 
+def split_chain(url: str) -> tuple[str, str, str]:
+    """The link of an fsspec chain that holds the path, and what stands before and after it."""
+    chain = re.fullmatch(r"((?:\w+::)*)(.*?)(::.*)?", url, re.DOTALL)
+    assert chain
+    return chain[1], chain[2], chain[3] or ""
+
+
 def concurrently(action: Callable[[T], R], inputs: Iterable[T]) -> list[R]:
     """`map` for storage requests, with their waits overlapping."""
+    if len(inputs := list(inputs)) == 1:  # Starting a thread costs more than a local read.
+        return [action(inputs[0])]
     with ThreadPoolExecutor(CONCURRENCY) as pool:
         return list(pool.map(action, inputs))
 
 
 def _walk(
-    fs: fsspec.AbstractFileSystem, folder: str, above: tuple[int, ...]
+    fs: fsspec.AbstractFileSystem, folder: str, above: tuple[int, ...], depth: int | None
 ) -> Iterable[tuple[str, dict[str, Any]]]:
     """`fs.find`, also following links, except back into the linked folders `above`."""
-    for path, info in fs.find(folder, detail=True).items():
+    for path, info in fs.find(folder, maxdepth=depth, detail=True).items():
         name = path[len(folder) :].lstrip("/")
         if info.get("islink"):
             with suppress(OSError):  # A broken link is listed, and fails when it is read.
@@ -189,7 +198,7 @@ def _walk(
             if name and not path.endswith("/"):
                 yield name, info
         elif info.get("islink") and info["ino"] not in (seen := (*above, fs.info(folder)["ino"])):
-            yield from ((f"{name}/{inner}", each) for inner, each in _walk(fs, path, seen))
+            yield from ((f"{name}/{inner}", each) for inner, each in _walk(fs, path, seen, depth))
 
 
 @lru_cache(maxsize=4096)

@@ -14,8 +14,7 @@ from salientshape.store.status import unpublished
 
 FILE_NAME = "report.html"
 
-# Scoring a photo takes as long as drawing three pictures, so the keywords share this many.
-SCORED_PHOTOS = 150
+SCORED_PHOTOS = 120  # Shared among the keywords: at 12 ms each, a third of the report's time.
 FEWEST_SCORED = 10  # Per keyword.
 
 
@@ -27,9 +26,9 @@ class Tier:
 
 # The more keywords, the fewer pictures of each, which keeps the page under 10 MB.
 TIERS = (
-    Tier(3, Detail(top=24, dropped=6, panels=4, failures=50, side=200)),
-    Tier(10, Detail(top=16, dropped=3, panels=2, failures=20, side=160)),
-    Tier(40, Detail(top=8, dropped=1, panels=1, failures=10, side=140)),
+    Tier(3, Detail(top=24, dropped=6, panels=4, failures=50, side=220)),
+    Tier(10, Detail(top=18, dropped=3, panels=2, failures=20, side=180)),
+    Tier(40, Detail(top=6, dropped=1, panels=1, failures=10, side=140)),
     Tier(100, Detail(top=4, dropped=0, panels=0, failures=3, side=120)),
 )
 LEAST_DETAIL = Detail(top=1, dropped=0, panels=0, failures=1, side=96)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from salientshape.evaluation import KeywordScores
     from salientshape.report.colors import Colors
 
+CHOICE_PER_PANEL = 12  # How many of the best photos are compared to find each panel's.
+
 # In the order in which they act. A stage that is not named here is listed after them.
 STAGES = {
     "duplicate": "A copy of another file.",
@@ -113,7 +115,7 @@ def section(stored: StoredKeyword, detail: Detail, sample: int) -> Section:
         # Imported here because it loads numba, which a brief report has no use for.
         from salientshape.report.colors import colors
 
-        found.panels = _panels(stored, best, detail)
+        found.panels = _panels(stored, best[: CHOICE_PER_PANEL * detail.panels], detail)
         found.colors = colors(stored, best)
     if ranked and stored.record.truth:
         _score(found, stored, stored.record.truth, sample)

@@ -40,7 +40,9 @@ def status(store: Store) -> list[KeywordStatus]:
 def unpublished(store: Store) -> dict[str, str | None]:
     """The latest run's keywords that have no results, each with its error if it failed."""
     latest, published = _latest(store), set(store.keywords())
-    return {each: latest["errors"].get(each) for each in latest["keywords"] if each not in published}
+    return {
+        each: latest["errors"].get(each) for each in latest["keywords"] if each not in published
+    }
 
 
 def _latest(store: Store) -> dict[str, Any]:

@@ -64,7 +64,7 @@ async function search() {
   const { hint, silhouette, photos } = await ask("api/search", { keyword, top }, { method: "POST", body: pad.png() });
   if (outdated) return;
   if (hint) return browse(hint);
-  showUnderstood("Searching for this shape.", silhouette);
+  showUnderstood("This is the shape that was understood.", silhouette);
   showPhotos(photos, "Best matches");
   byId("more").hidden = photos.length < top || top >= MOST_MATCHES;
 }

@@ -28,8 +28,8 @@ export class Gallery {
       const card = this.#cards.get(photo.url);
       const matched = "distance" in photo;
       const details = [
-        withKeywords && photo.keyword,
         matched ? photo.distance.toFixed(2) : photo.dropped_by && "dropped",
+        withKeywords && photo.keyword,
       ];
       card.querySelector(".place").textContent = number(matched ? index + 1 : photo.rank);
       card.querySelector(".name").textContent = photo.image;
