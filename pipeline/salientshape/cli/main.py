@@ -1,5 +1,7 @@
 """The `salientshape` command: its sub-commands, and errors turned into exit statuses."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -17,6 +19,7 @@ COMMANDS = (
     *(viewing.report, viewing.serve),
     exporting.export,
 )
+OBJECTS_PER_COLLECTION = 50_000
 
 app = typer.Typer(
     help="Cut out and rank the objects in noisy photo collections.",
@@ -32,6 +35,10 @@ for command in COMMANDS:
 def main() -> None:
     # Parallel work goes to processes; a pool of BLAS threads would only cost time to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # What libraries create as they load is there to stay. Searching it for cycles, then and
+    # again at exit, took a third of the time of `segment` on one photo.
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
     # A stop request from a container platform gets the same clean-up as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
