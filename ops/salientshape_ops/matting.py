@@ -19,7 +19,9 @@ FEATHER = 0.15  # The σ of the mask's own soft edge; at least LEAST_FEATHER pix
 LEAST_FEATHER = 0.7
 MEAN_SIGMA = 2.0  # Of the window of the local means.
 UNSURE_WEIGHT = 1e-3  # In those means, of a pixel within REACH; thin parts have no others.
-NOISE = 12.0  # Grey levels between F and B at which the colours count as much as the mask.
+# Training objects pasted on other photos, cut and laid on white, are off by 11.9 grey levels at the
+# edge; by 14.5 with a feathered mask and 16.7 with a hard one. The optimum of these two is flat.
+NOISE = 40.0  # Grey levels between F and B at which the colours count as much as the mask.
 MISFIT = 4.0  # How much a colour that is no blend of F and B adds to that noise, in variance.
 
 
@@ -80,7 +82,7 @@ def _matte(
             blend = min(max(along / (apart + 1e-6), 0.0), 1.0)
             misfit = away - 2 * blend * along + blend * blend * apart
             trust = apart / (apart + NOISE**2 + MISFIT * misfit)
-            trust *= min(1.0, 4 * min(share, 255 - share) / 255)  # None at the end of the reach.
+            trust *= 2 * min(share, 255 - share) / 255  # Full at the edge, none at REACH from it.
             alpha = trust * blend + (1 - trust) * feathered[y, x] / 255
             for c in range(3):
                 rest = photo[y, x, c] - alpha * local[c] - (1 - alpha) * local[c + 3]

@@ -15,7 +15,7 @@ class Originals:
 
     def __init__(self, record: Record) -> None:
         private = record.settings.allow_private_urls
-        self.source = open_source(SourceSpec(record.source, record.keyword, None, private))
+        self.source = open_source(SourceSpec(record.source, record.keyword, record.photos, private))
         self._listing: Iterator[Item] | None = None
         self._listed: dict[str, Item] = {}
         self._lock = threading.Lock()
@@ -33,8 +33,9 @@ class Originals:
     def _item(self, image: str) -> Item | None:
         """List no further than `image`: a run with a limit saw only the start of its source."""
         with self._lock:
-            if self._listing is None:
-                self._listing = iter(self.source.items())
-            while image not in self._listed and (item := next(self._listing, None)):
+            # A listing that fails is not kept, so that the next call starts a new one.
+            listing, self._listing = self._listing or iter(self.source.items()), None
+            while image not in self._listed and (item := next(listing, None)):
                 self._listed[item.image] = item
+            self._listing = listing
             return self._listed.get(image)
