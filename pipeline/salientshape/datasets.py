@@ -122,7 +122,7 @@ def _check_keywords(keywords: Sequence[str]) -> None:
 
 def _require(url: str, key: str) -> None:
     """Refuse a local path that leads nowhere. Remote ones are for the workers to reach."""
-    if "://" in url or any(c in url for c in "*?[") or Location(url).info():
+    if "://" in url or any(c in url for c in "*?[{#") or Location(url).info():
         return
     folder, name = os.path.split(url)
     near = difflib.get_close_matches(name, os.listdir(folder) if os.path.isdir(folder) else [], 1)

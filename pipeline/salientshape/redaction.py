@@ -4,8 +4,8 @@ import re
 
 _USER_INFO = re.compile(r"(?<=://)[^/\s?#]*@")
 _SECRET_PARAMETER = re.compile(
-    r"(?<=[?&;])([\w.-]*(?:signature|credential|token|secret|password|keyid|api_?key|accessid)"
-    r"|sig|key|auth|key-pair-id|policy)=[^&\s'\"]*",
+    r"(?<=[?&;])([\w.-]*(?:signature|credential|token|secret|password|keyid|accessid|hmac"
+    r"|(?:api|access)[_-]?key)|jwt|pass|pwd|sig|key|auth|key-pair-id|policy)=[^&\s'\"]*",
     re.IGNORECASE,
 )
 

@@ -13,6 +13,10 @@ PHOTO_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff"),
     *(".avif", ".heic", ".heif", ".hif", ".jp2", ".ppm", ".pgm", ".pbm"),
 )
+_STAMPS = (
+    *("ETag", "etag", "md5Hash"),
+    *("mtime", "LastModified", "Last-Modified", "last_modified", "created"),
+)
 
 
 class Item(NamedTuple):
@@ -64,14 +68,21 @@ class Source(Protocol):
 
 def is_photo(path: str) -> bool:
     """Whether a relative path has an image suffix and nothing hidden in it."""
-    hidden = any(part.startswith(".") or part == "__MACOSX" for part in path.split("/"))
-    return not hidden and path.lower().endswith(PHOTO_SUFFIXES)
+    return not is_hidden(path) and path.lower().endswith(PHOTO_SUFFIXES)
+
+
+def is_hidden(path: str) -> bool:
+    return any(part.startswith(".") or part == "__MACOSX" for part in path.split("/"))
 
 
 def file_version(info: dict[str, Any]) -> str:
     """A version from the details that fsspec lists."""
-    stamps = ("ETag", "etag", "md5Hash", "mtime", "LastModified", "last_modified", "created")
-    return f"{info.get('size')}:{next((info[name] for name in stamps if name in info), '')}"
+    return f"{info.get('size')}:{next((info[name] for name in _STAMPS if name in info), '')}"
+
+
+def printable(name: str) -> str:
+    """A file name as valid UTF-8, which Parquet needs: stray bytes are spelt out as `\\xe9`."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def refuse_oversized(size: int, limit: int = MAX_FILE_BYTES) -> None:

@@ -1,18 +1,22 @@
 """Photos in and below a folder, or matching a glob, at any fsspec URL."""
 
 import os
-import re
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 from urllib.parse import quote, unquote_to_bytes
 
-from fsspec.utils import glob_translate
-
 from salientshape.errors import PhotoError, StorageError
-from salientshape.sources.base import Item, SourceSpec, file_version, is_photo, refuse_oversized
-from salientshape.storage import Location
-
-_FIRST_PATTERN = re.compile(r"/(?=[^/]*[*?\[])")
+from salientshape.sources.base import (
+    Item,
+    SourceSpec,
+    file_version,
+    is_photo,
+    printable,
+    refuse_oversized,
+)
+from salientshape.sources.patterns import files_below, last_name, split_pattern
+from salientshape.storage import PATIENCE, Location
 
 
 class Folder:
@@ -21,47 +25,43 @@ class Folder:
 
     @cached_property
     def _place(self) -> tuple[Location, str]:
-        """The folder, and the glob below it if any. A real folder named `a[1]` is no glob."""
-        first, chain, rest = self._url.partition("::")
-        wild = _FIRST_PATTERN.search(first)
-        if wild is None or Location(self._url).info() is not None:
-            return Location(self._url), ""
-        root = first[: wild.end()].removesuffix("" if first[: wild.end()].endswith("://") else "/")
-        return Location((root or "/") + chain + rest), first[wild.end() :]
-
-    @property
-    def root(self) -> Location:
-        return self._place[0]
+        """The folder and the glob below it, for work in progress, which waits out a hiccup."""
+        return split_pattern(self._url, PATIENCE)
 
     def keywords(self) -> list[str]:
-        return [self.root.url.rstrip("/").rpartition("/")[2]]
+        return [last_name(split_pattern(self._url)[0].url)]
 
     def check(self) -> None:
-        info = self.root.info()
-        if info is None or info["type"] != "directory":
-            raise StorageError(f"There is no folder {self.root.url}")
+        root = split_pattern(self._url)[0]
+        if (info := root.info()) is None:
+            raise StorageError(f"There is no folder {root.url}")
+        if info["type"] != "directory":
+            raise StorageError(
+                f"{root.url} is a file, but neither an archive (.zip, .tar) "
+                "nor a URL list (.txt, .csv, .tsv, .parquet)."
+            )
 
     def items(self) -> Iterator[Item]:
-        glob = self._place[1]
-        pattern = re.compile(glob_translate(glob) if glob else "")
-        for name, info in sorted(self.root.patient().files().items()):
-            special = info["type"] == "other" and not info.get("islink")  # A pipe or a device.
-            if is_photo(name) and pattern.match(name) and not special:
-                yield self._item(name, file_version(info), info.get("size") or 0)
-
-    def _item(self, name: str, version: str, size: int) -> Item:
-        raw = os.fsencode(name)
-        image = raw.decode(errors="backslashreplace")  # Parquet strings must be UTF-8.
-        locator = "" if image == name else quote(raw)
-        return Item(image, (self.root / image).url, version, size, locator)
+        root, pattern = self._place
+        for name, info in files_below(root, pattern).items():
+            if is_photo(name) and not _is_special(root / name, info):
+                image = printable(name)
+                locator = "" if image == name else quote(os.fsencode(name))
+                url = printable((root / name).url)
+                yield Item(image, url, file_version(info), info.get("size") or 0, locator)
 
     def read(self, item: Item) -> bytes:
         refuse_oversized(item.size)
         name = os.fsdecode(unquote_to_bytes(item.locator)) if item.locator else item.image
         try:
-            return (self.root.patient() / name).read()
+            return (self._place[0] / name).read()
         except FileNotFoundError:
             raise PhotoError("unavailable", "The file is gone, or is a broken link.") from None
         except StorageError as error:
             self.check()
             raise PhotoError("unavailable", str(error)) from None
+
+
+def _is_special(file: Location, info: dict[str, Any]) -> bool:
+    """A pipe or a device, or a link to one: reading it might never end."""
+    return info["type"] == "other" and file.is_local and os.path.exists(file.path)

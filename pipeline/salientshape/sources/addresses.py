@@ -1,0 +1,77 @@
+"""Which web addresses may be fetched, and what may be stored of them."""
+
+import hashlib
+import re
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from urllib.parse import quote, urlsplit
+
+from yarl import URL
+
+from salientshape.errors import PhotoError
+from salientshape.redaction import redact
+
+MAX_URL_LENGTH = 8000  # What RFC 9110 asks servers to take.
+SHOWN_LENGTH = 200  # Of a row that is no URL.
+
+_GLOBAL_UNICAST = ip_network("2000::/3")
+_NAT64 = ip_network("64:ff9b::/96")
+# Cloud hosts keep services of their own here, though Python may count both as global.
+_HOST_SERVICES = (ip_network("192.0.0.0/24"), ip_network("168.63.129.16/32"))
+
+_SENT_AS_IS = "%/:=&?~+!$,;'@()*[]"
+_SIGNED = re.compile(r"(^|&)(sig|[\w-]*signature)=", re.IGNORECASE)
+# What S3, CloudFront, Google Cloud and Azure add to a URL when they sign it.
+_SIGNING = re.compile(
+    r"(x-(amz|goog)-[\w-]+|[\w-]*signature|expires|policy|key-pair-id|awsaccesskeyid"
+    r"|googleaccessid|sig|s[eiprstv]|s[ip][pr]|s[rd][td]|ss|sk\w+)=",
+    re.IGNORECASE,
+)
+_PERHAPS_AN_ID = re.compile(r"(?:^|[&;])(?:key|[\w.-]*token|jwt)=([^&]*)", re.IGNORECASE)
+
+
+def is_public(address: str) -> bool:
+    """Whether an IP address is on the open internet, also if it wraps an IPv4 address."""
+    ip = ip_address(address.partition("%")[0])
+    if isinstance(ip, IPv6Address):
+        translated = IPv4Address(int(ip) & 0xFFFFFFFF) if ip in _NAT64 else None
+        wrapped = ip.ipv4_mapped or ip.sixtofour or translated
+        return is_public(str(wrapped)) if wrapped else ip in _GLOBAL_UNICAST and ip.is_global
+    return ip.is_global and not ip.is_multicast and not any(ip in each for each in _HOST_SERVICES)
+
+
+def request_url(text: str) -> URL:
+    """`text` as it is sent. Escapes stay as they are, since a signature covers them."""
+    try:
+        url, parts = URL(text), urlsplit(text)
+        is_plain = len(text) <= MAX_URL_LENGTH and not re.search(r"[\x00-\x1f]|\shttps?://", text)
+        if url.scheme in ("http", "https") and url.host and " " not in url.host and is_plain:
+            path, query = (
+                quote(each, _SENT_AS_IS, errors="surrogateescape") for each in parts[2:4]
+            )
+            origin = f"{url.scheme}://{url.raw_authority}"
+            return URL(f"{origin}{path or '/'}{query and '?'}{query}", encoded=True)
+    except ValueError:
+        pass
+    raise PhotoError("bad_url", "This is not one http:// or https:// URL.")
+
+
+def stored_names(text: str) -> tuple[str, str]:
+    """The `image` and `url` of a listed address, with no credential in either.
+
+    Signing a URL anew changes neither. A `key` or `token` may be what tells photos apart, so
+    `image` ends in a digest of it.
+    """
+    try:
+        request_url(text)
+    except PhotoError:
+        # Where a broken URL's password ends is unknown: all before an @ or after a ? may be one.
+        shown = re.sub(r"(?s)^(\w+:/+)?.*@", r"\1REDACTED@", text).partition("?")[0][:SHOWN_LENGTH]
+        return shown, shown
+    place, _, query = text.partition("#")[0].partition("?")
+    place = re.sub(r"(?<=://)[^/]*@", "", place, count=1) if "@" in urlsplit(text).netloc else place
+    if _SIGNED.search(query):
+        query = "&".join(each for each in query.split("&") if not _SIGNING.match(each))
+    url = redact(f"{place}?{query}" if query else place)
+    if ids := _PERHAPS_AN_ID.findall(query):
+        return f"{url}#{hashlib.sha256(repr(ids).encode()).hexdigest()[:12]}", url
+    return url, url

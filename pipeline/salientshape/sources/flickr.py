@@ -1,0 +1,122 @@
+"""The paper's first step: the photos that Flickr finds for a keyword, as `flickr://dog jump`."""
+
+import json
+import os
+import threading
+import time
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlencode
+
+from salientshape.errors import PhotoError, SalientShapeError, UsageError, suggestion
+from salientshape.sources.base import SourceSpec
+from salientshape.sources.downloads import PassingError, fetch, with_retries
+from salientshape.sources.web import Link, WebSource
+from salientshape.storage import PATIENCE
+
+ENDPOINT = "https://api.flickr.com/services/rest/"
+
+# From Flickr's pages on flickr.photos.search and on the limits of a key.
+PAGE_SIZE = 500
+MAX_RESULTS = 4000
+SECONDS_PER_CALL = 1.0  # 3,600 calls an hour.
+PASSING_CODES = (10, 105, 106)  # The search, or the service, is down for now.
+INVALID_KEY = 100
+
+ATTEMPTS = 7
+SIZES = ("url_l", "url_c", "url_z", "url_m")  # 1024, 800, 640 and 500 pixels on the longest side.
+FILTERS = (
+    *("license", "sort", "tags", "tag_mode", "user_id", "group_id"),
+    *("min_upload_date", "max_upload_date", "min_taken_date", "max_taken_date"),
+)
+
+_pacing = threading.Lock()
+
+
+class Flickr(WebSource):
+    def __init__(self, spec: SourceSpec) -> None:
+        super().__init__(spec)
+        text, _, filters = spec.url.partition("://")[2].partition("?")
+        self._text = unquote(text).strip()
+        self._filters = dict(parse_qsl(filters))
+        if not self._text:
+            raise UsageError("Say what to search for, as in 'flickr://dog jump'.")
+        for name in self._filters.keys() - FILTERS:
+            raise UsageError(f"A Flickr search has no filter {name!r}. {suggestion(name, FILTERS)}")
+
+    def keywords(self) -> list[str]:
+        return [self._text]
+
+    def check(self) -> None:
+        """Spends no call: every worker checks every keyword."""
+        _key()
+
+    def links(self) -> Iterator[Link]:
+        """Best match first. Flickr's pages may overlap, or be empty before the last."""
+        endpoint = os.environ.get("FLICKR_API_URL") or ENDPOINT
+        search = {"text": self._text, "sort": "relevance", "media": "photos"} | self._filters
+        search |= {
+            "extras": ",".join(("license", "owner_name", *SIZES)),
+            "per_page": str(PAGE_SIZE),
+        }
+        try:
+            licenses = _licenses(endpoint)
+            page, received = 1, 0
+            while received < MAX_RESULTS:
+                found = _call(endpoint, "flickr.photos.search", page=str(page), **search)["photos"]
+                yield from (_link(photo, licenses) for photo in found["photo"])
+                if page >= int(found["pages"]):
+                    return
+                page, received = page + 1, received + (int(found["perpage"]) or PAGE_SIZE)
+        except (KeyError, TypeError, ValueError):
+            raise SalientShapeError("Flickr's answer is not in its documented form.") from None
+
+
+def _link(photo: dict[str, Any], licenses: dict[str, str]) -> Link:
+    number = str(photo.get("license", ""))
+    owner = f"{photo['ownername']} ({photo['owner']})" if photo.get("ownername") else photo["owner"]
+    url = next((photo[size] for size in SIZES if photo.get(size)), None)
+    fault = "" if url else "Flickr offers no copy of this photo in a usable size."
+    return Link(
+        url or f"Flickr photo {photo['id']}", "", licenses.get(number, number), owner, fault
+    )
+
+
+@cache
+def _licenses(endpoint: str) -> dict[str, str]:
+    """The names of the licences by number. Flickr adds to them now and then."""
+    listed = _call(endpoint, "flickr.photos.licenses.getInfo")["licenses"]["license"]
+    return {str(each["id"]): each["name"] for each in listed}
+
+
+def _key() -> str:
+    if key := os.environ.get("FLICKR_API_KEY", "").strip():
+        return key
+    raise UsageError("A Flickr search needs an API key in FLICKR_API_KEY, on every worker.")
+
+
+def _call(endpoint: str, method: str, **arguments: str) -> dict[str, Any]:
+    key = _key()
+    query = {"method": method, "api_key": key, "format": "json", "nojsoncallback": "1"} | arguments
+
+    def attempt(seconds: float) -> dict[str, Any]:
+        with _pacing:
+            time.sleep(SECONDS_PER_CALL)
+        try:
+            # The endpoint comes from whoever runs the worker, so it may be a private one.
+            answer = json.loads(fetch(f"{endpoint}?{urlencode(query)}", True, seconds))
+        except ValueError:
+            raise PassingError("The answer is not JSON.") from None
+        if answer["stat"] == "ok":
+            return answer
+        code = int(answer["code"])
+        cause = f"Error {code}: {answer['message']}".replace(key, "REDACTED")
+        if code in PASSING_CODES:
+            raise PassingError(cause)
+        raise PhotoError("refused", cause + ". Check FLICKR_API_KEY." * (code == INVALID_KEY))
+
+    try:
+        return with_retries(attempt, ATTEMPTS, PATIENCE)
+    except PhotoError as error:
+        raise SalientShapeError(f"The Flickr search failed. {error.cause}") from None

@@ -1,0 +1,45 @@
+"""What the sources that list web addresses have in common."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from salientshape.errors import PhotoError
+from salientshape.sources.addresses import stored_names
+from salientshape.sources.base import Item, SourceSpec
+from salientshape.sources.downloads import download
+
+
+class Link(NamedTuple):
+    """One row of a list or a search. If it has a `fault`, `url` only says where the row stands."""
+
+    url: str
+    keyword: str = ""
+    license: str = ""
+    owner: str = ""
+    fault: str = ""
+
+
+class WebSource:
+    """A URL is taken to keep its content, so only a faulty row has a version: its fault."""
+
+    def __init__(self, spec: SourceSpec) -> None:
+        self._spec = spec
+
+    def links(self) -> Iterable[Link]:
+        raise NotImplementedError
+
+    def items(self) -> Iterator[Item]:
+        seen = set()
+        for link in self.links():
+            image, url = (link.url, "") if link.fault else stored_names(link.url)
+            if image not in seen:
+                seen.add(image)
+                locator = "" if url == link.url else link.url
+                yield Item(
+                    image, url, link.fault, 0, locator, link.license or None, link.owner or None
+                )
+
+    def read(self, item: Item) -> bytes:
+        if item.version:
+            raise PhotoError("bad_url", item.version)
+        return download(item.locator or item.url, self._spec.allow_private_urls)
