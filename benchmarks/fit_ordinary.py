@@ -1,4 +1,4 @@
-"""Refit ordinary.npz, the statistics of ordinary photos: `python -m benchmarks.fit_ordinary DATA`."""
+"""Refit the shipped statistics of ordinary photos: `python -m benchmarks.fit_ordinary DATA`."""
 
 import argparse
 from collections.abc import Iterator

@@ -18,11 +18,10 @@ DIMENSIONS = 96  # From 64 to 128, AP moves by under 0.005.
 STEPS = 5
 # The first estimate is the photos that fit the sketch best, less most of the collection's mean, so
 # that a sketch can choose the smaller of two classes. Later ones take off less.
-SEED_SHARPNESS, SEED_CONTRAST, CONTRAST = 4, 0.85, 0.35
+SEED_SHARPNESS, SEED_CONTRAST, CONTRAST = 4, 0.7, 0.45
 CORE = 0.1  # The best tenth of the scores show how high the object's photos score.
-MEMBER, MEMBER_SOFTNESS = 0.5, 0.4  # Photos from this share of that height define the object.
-# Agreement is one half at this share of that height, and 0.25 or 0.75 one softness away.
-AGREES, SOFTNESS = 0.5, 0.8
+THRESHOLD = 0.52  # Share of that height at which agreement is one half.
+SOFTNESS = 0.8  # Width of the step at the threshold, in ordinary deviations.
 
 
 def signature(photo: Photo, mask: Mask) -> Array:
@@ -50,10 +49,11 @@ def agreement(signatures: Array, distances: Array | None = None) -> Array:
     for _ in range(STEPS):
         scores = _along_others(points, weights)
         height = np.sort(scores)[-max(1, round(CORE * len(scores))) :].mean()
-        weights = fit * (1 + np.tanh((scores - MEMBER * height) / (2 * MEMBER_SOFTNESS)))
+        margins = (scores - THRESHOLD * height) / SOFTNESS
+        weights = fit * (1 + np.tanh(margins))
         weights -= CONTRAST * weights.mean()
     # The arctangent's long tails keep the order of photos far from the threshold.
-    return 0.5 + np.arctan((scores - AGREES * height) / SOFTNESS) / np.pi
+    return 0.5 + np.arctan(margins) / np.pi
 
 
 def fit_ordinary(examples: Iterable[tuple[Photo, Mask]]) -> Weights:

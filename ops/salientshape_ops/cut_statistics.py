@@ -16,6 +16,7 @@ CROP_MARGIN = 0.08  # Of the box, on each side, so that the object's own edge is
 SCENE_SIDE = 48
 DIRECTIONS = 16  # Gradient directions over a full turn.
 CELLS, GRID = 8, 4  # Gradients are summed in CELLS² cells, then blended into GRID² larger ones.
+FLAT_CELL = 0.3  # Cells with less than this share of the mean gradient count for less.
 STRENGTHS = 7  # Octaves of gradient magnitude.
 FAINT, BOLD = (
     4,
@@ -25,17 +26,16 @@ COLOR_LEVELS, GREYS, HUES = 12, 6, 12
 COLORS = GREYS + 4 * HUES
 
 _BLEND = np.maximum(0, 1 - np.abs((np.arange(CELLS) + 0.5) * GRID / CELLS - 0.5 - np.c_[:GRID]))
+_SLOPES = tuple(np.tan((np.arange(DIRECTIONS // 4) + 0.5) * 2 * np.pi / DIRECTIONS).tolist())
 _POOL = np.kron(_BLEND, _BLEND).astype(np.float32)
 
 
 def statistics(photo: Photo, mask: Mask) -> list[Array]:
     """Blocks of like values, of fixed lengths. `mask` must not be empty."""
-    crop, cover = _crop(photo, mask)
-    grey = cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY)
-    inside = cover > 127
-    near = cv2.dilate(cover, np.ones((5, 5), np.uint8)) > 0
-    edges, strengths = _tally_gradients(*_gradients(grey), near, inside)
-    outline, _ = _tally_gradients(*_gradients(cv2.blur(cover, (5, 5))), near, inside)
+    grey, colors, inside = _crop(photo, mask)
+    cover = cv2.blur(inside * np.uint8(255), (5, 5))
+    edges, strengths = _tally_gradients(grey, cover)
+    outline, _ = _tally_gradients(cover, cover)
     patterns = _tally_patterns(grey, inside) @ _pattern_classes()
     folded = strengths + strengths[:, -np.arange(DIRECTIONS // 2)]
     return [
@@ -43,25 +43,22 @@ def statistics(photo: Photo, mask: Mask) -> list[Array]:
         *_layout(outline),
         *_roots(patterns),
         _roots(folded[:, : DIRECTIONS // 4 + 1].ravel()),
-        _roots(np.bincount(_color_names(crop[::2, ::2])[inside[::2, ::2]], minlength=COLORS)),
+        _roots(np.bincount(_color_names(colors)[inside[::2, ::2]], minlength=COLORS)),
         _surroundings(photo, mask),
     ]
 
 
-def _crop(photo: Photo, mask: Mask) -> tuple[Photo, Array]:
-    """The object's box in the photo, and the mask over it from 0 to 255."""
+def _crop(photo: Photo, mask: Mask) -> tuple[Array, Array, Mask]:
+    """The object's box in grey, in colour at half that size, and in the mask."""
     pixels = np.ascontiguousarray(mask).view(np.uint8)
     x, y, width, height = cv2.boundingRect(pixels)
     dx, dy = round(width * CROP_MARGIN), round(height * CROP_MARGIN)
     box = np.s_[max(0, y - dy) : y + height + dy, max(0, x - dx) : x + width + dx]
     stretch = min(max(width / height, 1 / LONGEST_ASPECT), LONGEST_ASPECT) ** 0.5
     shape = round(CROP_SIDE / stretch), round(CROP_SIDE * stretch)
-    return resized(photo[box], shape), resized(pixels[box] * np.uint8(255), shape)
-
-
-def _gradients(grey: Array) -> tuple[Array, Array]:
-    across, down = (cv2.Sobel(grey, cv2.CV_32F, *order, ksize=1) for order in ((1, 0), (0, 1)))
-    return cv2.cartToPolar(across, down)
+    inside = cv2.resize(pixels[box], shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
+    colors = cv2.resize(photo[box], inside[::2, ::2].shape[::-1], interpolation=cv2.INTER_NEAREST)
+    return resized(cv2.cvtColor(photo[box], cv2.COLOR_RGB2GRAY), shape), colors, inside
 
 
 def _layout(cells: Array) -> tuple[Array, Array]:
@@ -69,7 +66,9 @@ def _layout(cells: Array) -> tuple[Array, Array]:
     bins = cells.shape[1]
     pooled = _POOL @ cells
     energy = pooled.sum(1, keepdims=True)
-    grid = np.sqrt(pooled / (energy + 0.3 * energy.mean() + 1e-3)).reshape(GRID, GRID, bins)
+    grid = np.sqrt(pooled / (energy + (FLAT_CELL * energy.sum() / GRID**2 + 1e-3))).reshape(
+        GRID, GRID, bins
+    )
     left, right = grid[:, : GRID // 2], grid[:, : GRID // 2 - 1 : -1]
     right = right[..., (DIRECTIONS // 2 - np.arange(bins)) % bins]
     return (left + right).ravel(), np.abs(left - right).ravel()
@@ -114,24 +113,31 @@ def _pattern_classes() -> Array:
 
 
 @njit(cache=True)
-def _tally_gradients(length: Array, angle: Array, near: Mask, inside: Mask) -> tuple[Array, Array]:
-    """Gradient length per cell and direction `near` the object; pixels per octave and orientation
-    `inside` it."""
-    height, width = length.shape
+def _tally_gradients(grey: Array, cover: Array) -> tuple[Array, Array]:
+    """Gradient length per cell and direction where `cover` is above 0; pixels per octave of length
+    and orientation where it is above half."""
+    height, width = grey.shape
     cells = np.zeros((CELLS * CELLS, DIRECTIONS), np.float32)
     strengths = np.zeros((STRENGTHS, DIRECTIONS // 2), np.float32)
-    columns = (2 * np.arange(width) + 1) * CELLS // (2 * width)
-    for y in range(height):
-        row = y * CELLS // height * CELLS
-        for x in range(width):
-            if near[y, x]:
-                size = length[y, x]
-                direction = int(angle[y, x] * (DIRECTIONS / (2 * np.pi)) + 0.5) % DIRECTIONS
-                cells[row + columns[x], direction] += size
-                octave = 0
+    scale = CELLS / width
+    for y in range(1, height - 1):
+        row = int((y + 0.5) * CELLS / height) * CELLS
+        for x in range(1, width - 1):
+            if cover[y, x]:
+                across = np.int64(grey[y, x + 1]) - grey[y, x - 1]
+                down = np.int64(grey[y + 1, x]) - grey[y - 1, x]
+                if across == down == 0:
+                    continue
+                length = np.sqrt(np.float32(across * across + down * down))
+                direction = octave = 0
+                for slope in _SLOPES:
+                    direction += abs(down) > slope * abs(across)
+                direction = DIRECTIONS // 2 - direction if across < 0 else direction
+                direction = -direction % DIRECTIONS if down < 0 else direction
                 for step in range(STRENGTHS - 1):
-                    octave += size >= 3 << step
-                strengths[octave, direction % (DIRECTIONS // 2)] += inside[y, x]
+                    octave += length >= 3 << step
+                cells[row + int((x + 0.5) * scale), direction] += length
+                strengths[octave, direction % (DIRECTIONS // 2)] += cover[y, x] > 127
     return cells, strengths
 
 

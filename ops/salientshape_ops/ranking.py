@@ -146,7 +146,7 @@ def _match(
 
 
 def _per_photo(values: Array, candidates: Candidates) -> tuple[Array, Array]:
-    """Each photo's least value over its shapes, and which shape has it; NaN and -1 if it has none."""
+    """Each photo's least value over its shapes, and which shape has it; else NaN and -1."""
     count, owners = len(candidates.reliability), np.asarray(candidates.owners, np.intp)
     order = np.lexsort((values, owners))
     photos, first = np.unique(owners[order], return_index=True)

@@ -1,5 +1,6 @@
 """Read a sketch file: SVG or any photo format, with or without transparency."""
 
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,6 +12,7 @@ from salientshape_ops.shape.sketch import SketchError, silhouette
 from salientshape_ops.types import Array, Mask
 
 DRAWING_SIDE = 1024
+_EMBEDDED, _FRAGMENT = re.compile("data:[^#,]*,"), re.compile("#")
 
 
 def read_sketch(data: bytes, name: str) -> Mask:
@@ -36,9 +38,9 @@ def _render(svg: bytes) -> bytes:
     """SVG as PNG. Links are removed first, because resvg would open the files that they name."""
     root = ElementTree.fromstring(svg)
     for element in root.iter():
+        allowed = _EMBEDDED if element.tag.endswith(("image", "feImage")) else _FRAGMENT
         for key, target in list(element.attrib.items()):
-            inside = target.startswith(("data:",) if element.tag.endswith("mage") else "#")
-            if key.endswith("href") and not inside:
+            if key.endswith("href") and not allowed.match(target):
                 del element.attrib[key]
     return resvg_py.svg_to_bytes(
         ElementTree.tostring(root, encoding="unicode"),
@@ -51,6 +53,8 @@ def _render(svg: bytes) -> bytes:
 
 def _on_contrasting_ground(pixels: Array) -> Array:
     """Lay RGBA on black if all that it shows is light, else on white."""
+    if pixels[..., 3].min() == 255:  # As a browser's canvas saves it; this spares 20 ms a stroke.
+        return np.ascontiguousarray(pixels[..., :3])
     colour, alpha = pixels[..., :3].astype(np.float32), pixels[..., 3:] / np.float32(255)
     darkness = (255 - colour.min(2, keepdims=True)) * alpha
     lightness = colour.min(2, keepdims=True) * alpha

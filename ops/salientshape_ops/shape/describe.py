@@ -45,9 +45,13 @@ def _pixels(contour: Array) -> float:
 
 def _record(contour: Array) -> tuple:
     box, area = cv2.boundingRect(contour), _pixels(contour)
-    solidity = (cv2.contourArea(contour) + 1) / (cv2.contourArea(cv2.convexHull(contour)) + 1)
-    # Lengths are measured on a thinned contour, so that ragged pixels do not add to them.
-    corners = contour[:: max(1, round(len(contour) / (THINNING * POINTS))), 0] - box[:2]
+    # The contour is thinned, so that ragged pixels do not add to its length.
+    corners = contour[:: max(1, round(len(contour) / (THINNING * POINTS))), 0] - np.array(
+        box[:2], np.int32
+    )
+    solidity = min(
+        1, (cv2.contourArea(corners) + 1) / (cv2.contourArea(cv2.convexHull(corners)) + 1)
+    )
     ring = np.concatenate([corners, corners[:1]]) @ np.array([1, 1j])
     travelled = np.concatenate([[0], np.abs(ring[1:] - ring[:-1]).cumsum()])
     even = np.interp(np.arange(POINTS) * (travelled[-1] / POINTS), travelled, ring)

@@ -12,7 +12,7 @@ QUANTILES = 4  # Of each arc's heights. Unlike the rest, these survive an uneven
 SPREAD, UPRIGHT = 0.9, 0.4
 SCALE = 150  # No value can exceed 0.82 before this, so all fit in an int8.
 SIZE = (COARSE_POINTS + QUANTILES) * COARSE_ARCS + 2
-CHUNK = 2048
+CHUNK = 256  # Embeddings at a time; measured to be a third faster than 2,048.
 
 _POOL = blend(COARSE_POINTS, POINTS) / 2
 _WAVE = np.exp(2j * np.pi * np.arange(POINTS) / POINTS).astype(np.complex64)
@@ -32,21 +32,24 @@ def embed(outlines: Array) -> Array:
     return np.rint(np.vstack([values, heading.real, heading.imag]).T * SCALE).astype(np.int8)
 
 
+def squared_lengths(embeddings: Array) -> Array:
+    return np.einsum("ij,ij->i", embeddings, embeddings, dtype=np.float32)
+
+
 class RoughQuery:
     """The embeddings of a sketch in every pose. Their products are exact in float32."""
 
     def __init__(self, sketch: Array) -> None:
         self._poses = embed(poses(sketch)).astype(np.float32)
-        self._squares = (self._poses * self._poses).sum(1, keepdims=True)
+        self._squares = squared_lengths(self._poses)[:, None]
 
-    def distances(self, embeddings: Array) -> Array:
-        """(B,) distance from each embedding to the nearest pose."""
-        squares = np.empty(len(embeddings), np.float32)
+    def distances(self, embeddings: Array, squares: Array) -> Array:
+        """(B,) distance from each embedding to the nearest pose, given their `squared_lengths`."""
+        least = np.empty(len(embeddings), np.float32)
         for start in range(0, len(embeddings), CHUNK):
             chunk = embeddings[start : start + CHUNK].astype(np.float32)
-            own = np.einsum("ij,ij->i", chunk, chunk)
-            squares[start : start + CHUNK] = self._offsets(chunk).min(0) + own
-        return np.sqrt(squares)
+            least[start : start + CHUNK] = self._offsets(chunk).min(0)
+        return np.sqrt(least + squares)
 
     def differences(self, embeddings: Array) -> Array:
         """(B, SIZE) each embedding less the nearest pose."""

@@ -6,7 +6,7 @@ Images are uint8, 0 or 1. Lengths are in pixels of a canvas on which the drawing
 import cv2
 import numpy as np
 
-from salientshape_ops.shape.ink import disc, outlines, painted
+from salientshape_ops.shape.ink import disc, grown, outlines, painted
 from salientshape_ops.types import Array
 
 SIDE = 256
@@ -18,8 +18,10 @@ MARGIN = DOORS[-1] + 4
 # a space walled by bare lines, which must have been drawn to enclose something.
 ROOM, BARE_ROOM = 2.6, 1.12
 BARE_WALL = 0.55  # Share of a space's wall that makes it count as walled by bare lines.
-LONG_LINE = 0.12  # Share of all the ink above which a bare line may be an unfinished outline.
-ON_HULL, HULL_BAND = 0.6, 14  # It is one if this share of it runs this near its convex hull.
+# Bare lines of over LONG_LINE of the ink each, and UNFINISHED of it together, are an unfinished
+# outline if ON_HULL of them runs within HULL_BAND of their convex hull.
+LONG_LINE, UNFINISHED, ON_HULL, HULL_BAND = 0.12, 0.4, 0.6, 14
+LEAST_BETWEEN = 0.2  # Of SIDE². Lines that merely cross have half as much between them.
 
 
 def enclose(strokes: Array) -> Array:
@@ -29,7 +31,7 @@ def enclose(strokes: Array) -> Array:
     gap in a mug's wall, and leaves the space between a horse's legs open.
     """
     filled = _sealed(strokes)
-    clearance = cv2.distanceTransform(1 - strokes, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    clearance = distance_to(strokes)
     for door in DOORS:
         _, spaces = cv2.connectedComponents((clearance > door).astype(np.uint8))
         wide = (clearance > BARE_ROOM * door) & (filled == 0) & (spaces != spaces[0, 0])
@@ -38,13 +40,13 @@ def enclose(strokes: Array) -> Array:
         bare = bare_lines(strokes, filled)
         for label in np.unique(spaces[wide]):
             centres = spaces == label
-            reach = cv2.distanceTransform((~centres).astype(np.uint8), cv2.DIST_L2, 5)
+            reach = distance_to(centres.view(np.uint8))
             wall = (reach <= door + 3) & (strokes > 0)
             is_bare = bare[wall].sum() >= BARE_WALL * wall.sum()
             if is_bare or clearance[centres].max() > ROOM * door:
                 filled |= reach <= door + 1
         filled = _sealed(filled)
-    return _sealed(filled | _unfinished(strokes, filled))
+    return filled
 
 
 def areas(filled: Array) -> Array:
@@ -58,17 +60,25 @@ def _sealed(image: Array) -> Array:
 
 def bare_lines(strokes: Array, filled: Array) -> Array:
     """The strokes that border no area."""
-    return strokes & (1 - cv2.dilate(areas(filled), disc(PEN_GAP)))
+    return strokes & (1 - grown(areas(filled), PEN_GAP))
 
 
-def _unfinished(strokes: Array, filled: Array) -> Array:
-    """The inside of an outline that lacks a whole side, such as a U."""
+def finish(strokes: Array, filled: Array) -> Array:
+    """`filled`, and the inside of an outline that lacks a whole side, such as a U."""
     bare = bare_lines(strokes, filled)
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(bare)
     long = bare & (stats[:, cv2.CC_STAT_AREA] > LONG_LINE * strokes.sum())[pieces]
-    if not long.any():
-        return long
+    if long.sum() < UNFINISHED * strokes.sum():
+        return filled
     hull = painted([cv2.convexHull(cv2.findNonZero(long))], long)
     core = cv2.erode(hull, disc(HULL_BAND))
-    is_outline = core.any() and (long & core).sum() <= (1 - ON_HULL) * long.sum()
-    return hull if is_outline else long
+    if core.any() and (long & core).sum() <= (1 - ON_HULL) * long.sum():
+        return _sealed(filled | hull)
+    # Long lines that wind, such as the two sides of an aeroplane: take what lies between them.
+    near = (distance_to(filled) <= DOORS[-1]).astype(np.uint8)
+    between = (distance_to(1 - near) > DOORS[-1]).astype(np.uint8)
+    return _sealed(filled | between) if between.sum() > LEAST_BETWEEN * SIDE**2 else filled
+
+
+def distance_to(image: Array) -> Array:
+    return cv2.distanceTransform(1 - image, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from salientshape_ops.shape.embedding import RoughQuery
+from salientshape_ops.shape.embedding import RoughQuery, squared_lengths
 from salientshape_ops.shape.matching import match
 from salientshape_ops.types import Array
 
 # The shortlist that reaches the final matcher: this share of the shapes, within these bounds.
-SHORTLIST_SHARE, SHORTEST, LONGEST = 0.2, 900, 6000
+SHORTLIST_SHARE, SHORTEST, LONGEST = 0.2, 750, 4000
 PER_RESULT = 4  # A call for many results lengthens it; a photo may own three shapes.
 POOL = 6  # The shortlist is drawn from this many times as many of the roughly nearest shapes.
 DRAWS = 3
@@ -16,8 +16,11 @@ DISAGREEMENT = 2.0  # Share by which distance grows for a photo that is nothing 
 
 
 def penalty(agreement: Array) -> Array:
-    """The factor on a photo's distance for its `agreement`, which is in [0, 1]."""
-    return 1 + DISAGREEMENT * (1 - agreement)
+    """The factor on a photo's distance for its `agreement`, which is in [0, 1].
+
+    It is nearly flat above one half, so that among the object's photos the sketch chooses the pose.
+    """
+    return 1 + DISAGREEMENT * (1 - agreement) ** 3
 
 
 class ShapeIndex:
@@ -26,6 +29,7 @@ class ShapeIndex:
     def __init__(self, shapes: Array, owners: Array, agreement: Array | None = None) -> None:
         self._outlines = shapes["outline"]
         self._embeddings = np.ascontiguousarray(shapes["embedding"])
+        self._squares = squared_lengths(self._embeddings)
         self._owners = np.asarray(owners, np.intp)
         self._penalties = np.ones(len(shapes), np.float32)
         if agreement is not None:
@@ -56,7 +60,7 @@ class ShapeIndex:
         if count <= length:
             return np.arange(count), match(sketch[None], self._outlines) * self._penalties
         query = RoughQuery(sketch)
-        rough = query.distances(self._embeddings)
+        rough = query.distances(self._embeddings, self._squares)
         pool = _least(rough * self._penalties, POOL * length)
         features = _features(query.differences(self._embeddings[pool]))
         expected, distances = rough[pool], np.zeros(len(pool), np.float32)

@@ -11,17 +11,23 @@ NOISE_MARGIN = 3.0  # Strong strokes stand out this many times more than the pap
 # Shares of the strong strokes' contrast from which a pixel is ink. A later one is used where the
 # earlier ones pick up rulings or wood grain, which shows in marks all over the picture.
 INK_LEVELS, ALL_OVER = (0.3, 0.45, 0.6, 0.75), 0.7
+SPOTLESS, SPOTLESS_LEVEL = 0.3, 0.18  # With this share of one tone, fainter ink can be trusted.
 SPECK = 0.3  # Marks of fewer pixels than this share of the widest stroke's width are noise.
 CLEARLY_LIGHT = 0.3  # Skew of the fine detail above which the strokes are lighter than the paper.
 LEAST_PAINT = 0.25  # Share of the marks that must be wider than a stroke in a painted shape.
 EVEN_GROUND = 0.15  # The ground of a silhouette varies by less than this share of the contrast.
 SHARP_EDGE = 0.5  # Paint reaches this share of its contrast within two pixels; a shadow does not.
 SURROUNDINGS = 0.1  # A patch that holds this share of the frame may lie around the drawing.
-SHEET_AREA, SHEET_SOLIDITY = 0.15, 0.95  # A photographed sheet of paper is large and convex.
+SHEET_AREA, SHEET_SOLIDITY = 0.15, 0.95  # A photographed sheet of paper is large and convex,
+STRAIGHT = 0.01  # and its four sides bend by less than this share of its perimeter.
 
 
 def disc(radius: int) -> Array:
     return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
+
+
+def grown(image: Array, radius: int) -> Array:
+    return cv2.dilate(image, disc(radius))
 
 
 def outlines(image: Array) -> list[Array]:
@@ -43,7 +49,7 @@ def find_ink(drawing: Array) -> Mask:
     grey = _grey(drawing, width)
     _, light = cv2.threshold(grey, 0, 1, cv2.THRESH_BINARY | cv2.THRESH_OTSU)
     everywhere = np.ones_like(light)
-    on_dark = _frame(light).mean() < 0.5
+    on_dark = _ground_is_dark(light)
     marks = light if on_dark else 1 - light
     ground, unevenness = (value.item() for value in cv2.meanStdDev(grey, mask=1 - marks))
     is_even = unevenness < EVEN_GROUND * abs(cv2.mean(grey, marks)[0] - ground)
@@ -71,10 +77,23 @@ def _frame(image: Array) -> Array:
     return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
 
 
+def _ground_is_dark(light: Array) -> bool:
+    """The ground holds most of the frame, unless a tightly cropped shape cuts it into corners."""
+    share = _frame(light).mean()
+    if SURROUNDINGS < share < 1 - SURROUNDINGS:
+        lights, darks = (
+            len(np.setdiff1d(_frame(cv2.connectedComponents(tone)[1]), 0))
+            for tone in (light, 1 - light)
+        )
+        if min(lights, darks) == 1 and lights != darks:
+            return lights == 1
+    return bool(share < 0.5)
+
+
 def _is_paint(marks: Array, grey: Array, brush: Array) -> bool:
     """Whether `marks` are broad and have a sharp edge."""
     patches = cv2.morphologyEx(marks, cv2.MORPH_OPEN, brush)
-    rim = cv2.morphologyEx(marks, cv2.MORPH_GRADIENT, disc(1)) & cv2.dilate(patches, disc(1))
+    rim = cv2.morphologyEx(marks, cv2.MORPH_GRADIENT, disc(1)) & grown(patches, 1)
     if not rim.any() or patches.sum() < LEAST_PAINT * marks.sum():
         return False
     contrast = abs(cv2.mean(grey, marks)[0] - cv2.mean(grey, 1 - marks)[0])
@@ -85,8 +104,12 @@ def _is_paint(marks: Array, grey: Array, brush: Array) -> bool:
 def _sheet(light: Array, brush: Array) -> Array:
     """The largest light area if that looks like a sheet of paper, else nothing."""
     outline = max(outlines(cv2.morphologyEx(light, cv2.MORPH_CLOSE, brush)), key=cv2.contourArea)
-    least = max(SHEET_AREA * light.size, SHEET_SOLIDITY * cv2.contourArea(cv2.convexHull(outline)))
-    return painted([outline] if cv2.contourArea(outline) >= least else [], light)
+    hull = cv2.convexHull(outline)
+    corners = cv2.approxPolyDP(hull, STRAIGHT * cv2.arcLength(hull, True), True)[:, 0]
+    in_picture = ((corners > 0) & (corners < np.subtract(light.shape[::-1], 1))).all(1)
+    least = max(SHEET_AREA * light.size, SHEET_SOLIDITY * cv2.contourArea(hull))
+    is_sheet = cv2.contourArea(outline) >= least and in_picture.sum() <= 4
+    return painted([outline] if is_sheet else [], light)
 
 
 def _ink_around(sheet: Array, grey: Array, brush: Array) -> Mask:
@@ -96,7 +119,7 @@ def _ink_around(sheet: Array, grey: Array, brush: Array) -> Mask:
         return inside > 0
     clear = cv2.morphologyEx(sheet, cv2.MORPH_GRADIENT, brush) == 0
     ink = _ink_within(inside, grey, brush)
-    if not ink.any() or ink[cv2.dilate(1 - inside, disc(1)) > 0].any():
+    if not ink.any() or ink[grown(1 - inside, 1) > 0].any():
         ink = _ink_within(np.ones_like(sheet), grey, brush)
     return ink & (ink[clear].sum() > max(grey.shape) / 2)
 
@@ -108,8 +131,7 @@ def _ink_within(paper: Array, grey: Array, brush: Array) -> Mask:
     if cubes.sum() > CLEARLY_LIGHT * np.abs(cubes).sum():
         grey = 255 - grey
     strokes = _strokes(grey, brush, paper)
-    # Only a photo has a table, and only a photo has hardly a pixel without some fine detail.
-    if np.count_nonzero(detail) > paper.sum() / 4 and _all_over(strokes, paper):
+    if not _is_spotless(grey, paper) and _all_over(strokes, paper):
         paper = paper & ~_table(strokes, brush)
         if paper.mean() > SHEET_AREA and (on_paper := _strokes(grey, brush, paper)).any():
             strokes = on_paper
@@ -149,8 +171,23 @@ def _strokes(grey: Array, brush: Array, paper: Array) -> Mask:
         _, pieces, stats, _ = cv2.connectedComponentsWithStats(marks)
         return (marks > 0) & (stats[:, cv2.CC_STAT_AREA] > len(brush) * SPECK)[pieces]
 
-    compact = (ink for ink in map(ink_from, INK_LEVELS) if ink.any() and not _all_over(ink, paper))
+    if _is_spotless(grey, paper):
+        return ink_from(SPOTLESS_LEVEL)
+    compact = (ink for ink in map(ink_from, INK_LEVELS) if _is_drawing(ink, paper, brush))
     return next(compact, ink_from(INK_LEVELS[0]))
+
+
+def _is_spotless(grey: Array, paper: Array) -> bool:
+    """Whether the paper has one exact tone, as on a screen and never in a photo."""
+    return bool(np.bincount(grey[paper > 0]).max() > SPOTLESS * paper.sum())
+
+
+def _is_drawing(ink: Mask, paper: Array, brush: Array) -> bool:
+    """Whether marks are neither all over the paper nor scattered fragments."""
+    if not ink.any() or _all_over(ink, paper):
+        return False
+    joined = cv2.dilate(ink.view(np.uint8), brush[::4, ::4])
+    return 2 * max(cv2.contourArea(cv2.convexHull(o)) for o in outlines(joined)) > hull_area(joined)
 
 
 def _blots(grey: Array, brush: Array, paper: Array) -> Mask:

@@ -5,15 +5,25 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from salientshape_ops.shape.enclosure import MARGIN, SIDE, WHISKER, areas, bare_lines, enclose
-from salientshape_ops.shape.ink import disc, find_ink, hull_area, outlines, painted
+from salientshape_ops.shape.enclosure import (
+    MARGIN,
+    SIDE,
+    WHISKER,
+    areas,
+    bare_lines,
+    distance_to,
+    enclose,
+    finish,
+)
+from salientshape_ops.shape.ink import find_ink, grown, hull_area, outlines, painted
 from salientshape_ops.types import Array, Mask
 
 SMALLEST_DRAWING = 12  # Pixels of the original.
 NEIGHBOURHOOD = 0.08  # Marks within twice this share of the drawing's size belong together.
 GROUPINGS = 2  # The first finds the drawing's size, which no single dash of it shows.
 PICTURE_FRAME = 0.93  # An outline around this share of the picture is not part of the drawing.
-CROPPED = 0.25  # A drawing is cropped if this share of it is bare lines, which reach the frame.
+CROPPED = 0.12  # A drawing is cropped if this share of it is bare lines, which reach the frame.
+END_REACH = 0.05  # Share of the picture around a stroke's end that is looked at.
 LIMBS = 0.78  # Lines are limbs if without them the convex hull shrinks below this share.
 LIMB_RADIUS = 2  # Added to each side of a stick limb.
 BRIDGES = (1, 3, 6, 10, 15)  # Half-widths of the gaps across which parts are joined.
@@ -43,12 +53,13 @@ def silhouette(drawing: Array) -> Mask:
     filled = enclose(strokes)
     frame = _on_canvas(_cropped_edge(ink), box)
     bare = bare_lines(strokes, filled)
-    if bare.sum() > CROPPED * strokes.sum() and (cv2.dilate(frame, disc(1)) & bare).any():
+    if bare.sum() > CROPPED * strokes.sum() and (grown(frame, 1) & bare).any():
         filled = enclose(strokes | frame)
+    filled = finish(strokes, filled)
     if areas(filled).sum() < LEAST_AREA:
         raise SketchError("its strokes enclose no area; draw the object's outline")
     shape = _one_piece(filled)
-    if (cv2.dilate(shape, disc(WHISKER)) & strokes).sum() < LEAST_EXPLAINED * strokes.sum():
+    if (grown(shape, WHISKER) & strokes).sum() < LEAST_EXPLAINED * strokes.sum():
         raise SketchError("its marks do not form one shape; draw one object's outline")
     x, y, width, height = cv2.boundingRect(shape)
     return np.pad(shape[y : y + height, x : x + width] > 0, BORDER)
@@ -61,12 +72,16 @@ def _without_strays(ink: Array) -> Array:
         _, pieces = cv2.connectedComponents(ink)
         inner = ink & (pieces != pieces[outer[0, 0, 1], outer[0, 0, 0]])
         ink = inner if inner.any() else ink
-    distance = cv2.distanceTransform(1 - ink, cv2.DIST_L2, 3)
-    size = max(max(cv2.boundingRect(outline)[2:]) for outline in outlines(ink))
+    marks = outlines(ink)
+    lengths = np.array([max(cv2.boundingRect(mark)[2:]) for mark in marks])
+    size, distance = lengths.max(), distance_to(ink)
+    long = [mark for mark, length in zip(marks, lengths, strict=True) if length > size / 2]
+    if len(long) > 1:  # Such as the two sides of an open outline, which may lie twice as far apart.
+        distance = np.minimum(distance, distance_to(painted(long, ink)) / 2)
     for _ in range(GROUPINGS):
         reach = NEIGHBOURHOOD * max(size, max(ink.shape) / 4)
         hulls = map(cv2.convexHull, outlines((distance <= reach).astype(np.uint8)))
-        group = ink & painted([max(hulls, key=cv2.contourArea)], ink)
+        group: Array = ink & painted([max(hulls, key=cv2.contourArea)], ink)
         size = max(cv2.boundingRect(group)[2:])
     return group
 
@@ -81,10 +96,12 @@ def _on_canvas(ink: Array, box: Sequence[int]) -> Array:
 
 
 def _cropped_edge(ink: Array) -> Array:
-    """The shortest path along the picture's frame through all the places where ink meets it."""
+    """The shortest path along the picture's frame through all the places where strokes leave it."""
     ring = cv2.findContours(np.ones_like(ink), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0][0]
     x, y = ring[:, 0].T
-    touches = np.flatnonzero(ink[y, x])
+    on_frame = ink[y, x] > 0
+    firsts = np.flatnonzero(on_frame & ~np.roll(on_frame, 1))
+    touches = np.array([each for each in firsts if _ends_at(ink, x[each], y[each])], int)
     edge = np.zeros_like(ink)
     if touches.size:
         gaps = np.diff(touches, append=touches[0] + len(x))
@@ -93,20 +110,30 @@ def _cropped_edge(ink: Array) -> Array:
     return edge
 
 
+def _ends_at(ink: Array, x: int, y: int) -> bool:
+    """Whether just one stroke leads away from a point; two do where an outline grazes the frame."""
+    reach = max(4, round(END_REACH * max(ink.shape)))
+    window = np.pad(ink, reach)[y : y + 2 * reach + 1, x : x + 2 * reach + 1]
+    _, pieces = cv2.connectedComponents(window)
+    rim = (pieces == pieces[reach, reach]).astype(np.uint8)
+    rim[1:-1, 1:-1] = 0
+    return cv2.connectedComponents(rim)[0] == 2
+
+
 def _one_piece(filled: Array) -> Array:
     """Drop antennae, steam and overshoots, keep stick legs, and join what lies close together."""
     parts = areas(filled)
     _, pieces = cv2.connectedComponents(filled)
     attached = np.isin(pieces, np.unique(pieces[parts > 0])).astype(np.uint8)
     if hull_area(parts) < LIMBS * hull_area(attached):
-        lines = attached & (1 - cv2.dilate(parts, disc(LIMB_RADIUS)))
-        parts = attached | cv2.dilate(lines, disc(LIMB_RADIUS))
+        lines = attached & (1 - grown(parts, LIMB_RADIUS))
+        parts = attached | grown(lines, LIMB_RADIUS)
     shape = _largest(parts)
     for radius in BRIDGES:
         if (shape & parts).sum() >= WHOLE * parts.sum():
             break
-        near = cv2.dilate(shape, disc(radius)) & cv2.dilate(parts & (1 - shape), disc(radius))
-        shape = _largest(parts | cv2.dilate(near, disc(radius)))
+        near = grown(shape, radius) & grown(parts & (1 - shape), radius)
+        shape = _largest(parts | grown(near, radius))
     return shape
 
 
