@@ -13,26 +13,27 @@ from salientshape_ops.saliency.learned_features import Scene, describe
 from salientshape_ops.saliency.learned_network import logit, predict, sigmoid
 from salientshape_ops.saliency.learned_survey import Grid, grid_shape, survey, to_grid
 from salientshape_ops.saliency.margins import interior
-from salientshape_ops.scaling import resized
+from salientshape_ops.scaling import resized, to_bytes
 from salientshape_ops.types import Array, Cut, Mask, Photo, Weights
 from salientshape_ops.upscale import upscale_mask
 
-# Chosen on a held-out fifth of the training photos. Half or twice any of the first five moves
-# IoU there by under 0.004.
+# Chosen on a held-out fifth of the training photos. IoU there is flat around these values.
 BLUR = 1.2  # Pixels of the grid: the doubt about where a region ends.
 COLOR_WEIGHT = 0.25
 SMOOTHNESS = 4.0
 EDGE_SENSITIVITY = 2.0  # Times GrabCut's beta.
 SURE = 1.0  # Pixels with stronger log-odds than this stay out of the cut, except at the outline.
+OWN_COLOR = 1.0  # Log-odds: about three quarters of the pixels of this colour are on the object.
 SPECK = 0.03  # Parts under this share of the largest one are dropped.
 # An object whose mean log-odds fall short of CONFIDENT is raised by the shortfall, at most
 # MOST_RAISE. Otherwise a camouflaged object gets no mask at all.
 CONFIDENT, MOST_RAISE = 0.5, 2.0
 LOG_ODDS = logit(np.arange(256, dtype=np.float32) / 255, 0.004)  # Of each saliency value.
+DETAIL_GAIN = 4 / 255  # Their slope at even odds.
 
 
 def cut(photo: Photo, weights: Weights | None = None) -> Cut:
-    """Cut one photo on its own. `weights`, from `learned_training.fit`, replace the shipped ones."""
+    """Cut one photo on its own. `weights` from `learned_training.fit` replace the shipped ones."""
     weights = _shipped() if weights is None else weights
     window = interior(photo)
     picture = np.ascontiguousarray(photo[window])
@@ -49,11 +50,15 @@ def cut(photo: Photo, weights: Weights | None = None) -> Cut:
 def recut(photo: Photo, first: Cut, evidence: Array, prior_weight: float) -> Cut:
     """Cut again on a blend of the `first` saliency's log-odds and the prior's `evidence`."""
     grid = to_grid(photo)
-    own = cv2.LUT(resized(first.saliency, grid.cells.shape), LOG_ODDS)
-    blend = (1 - prior_weight) * own + prior_weight * resized(evidence, own.shape)
+    shape = grid.cells.shape
+    saliency = resized(first.saliency, shape)
+    # Coarse evidence cannot see a leg or a handle, so it borrows the first saliency's finer detail.
+    coarse = resized(resized(saliency, tuple(np.minimum(evidence.shape, shape))), shape)
+    prior = resized(evidence, shape) + DETAIL_GAIN * (saliency.astype(np.float32) - coarse)
+    blend = (1 - prior_weight) * cv2.LUT(saliency, LOG_ODDS) + prior_weight * prior
     # The first saliency holds its own colour term already, so only the prior's share is added.
     color = _color_log_odds(grid, sigmoid(blend))
-    return _outline(photo, grid, blend + prior_weight * COLOR_WEIGHT * color, first.regions)
+    return _outline(photo, grid, blend + prior_weight * COLOR_WEIGHT * color, color, first.regions)
 
 
 def inputs(name: str, scene: Scene, weights: Weights) -> Array:
@@ -78,8 +83,8 @@ def _cut_picture(picture: Photo, weights: Weights) -> Cut:
     scene = describe(survey(picture, grid))
     regions = _raised(predict(weights, "second", inputs("second", scene, weights))[0], scene.area)
     chance = cv2.GaussianBlur(sigmoid(regions).take(scene.labels), (5, 5), BLUR)
-    log_odds = logit(chance) + COLOR_WEIGHT * _color_log_odds(grid, chance)
-    return _outline(picture, grid, log_odds, len(regions))
+    color = _color_log_odds(grid, chance)
+    return _outline(picture, grid, logit(chance) + COLOR_WEIGHT * color, color, len(regions))
 
 
 def _raised(log_odds: Array, area: Array) -> Array:
@@ -97,18 +102,16 @@ def _color_log_odds(grid: Grid, chance: Array) -> Array:
     return np.log((inside + 0.3) / (outside + 0.3), dtype=np.float32).take(grid.cells)
 
 
-def _outline(photo: Photo, grid: Grid, log_odds: Array, regions: int) -> Cut:
+def _outline(photo: Photo, grid: Grid, log_odds: Array, color: Array, regions: int) -> Cut:
     """Cut the grid under its pixels' `log_odds`, and redraw the mask at the photo's size."""
     free = (np.abs(log_odds) < SURE) | boundary_band(log_odds > 0, 1)
     beta = EDGE_SENSITIVITY * contrast_scale(grid.ycc)
-    mask = _without_specks(grid_cut(log_odds, grid.ycc, SMOOTHNESS, free, beta=beta))
-    saliency = (255 * sigmoid(log_odds) + 0.5).astype(np.uint8)
-    return Cut(upscale_mask(mask, grid.rgb, photo), saliency, regions)
+    mask = _tidied(grid_cut(log_odds, grid.ycc, SMOOTHNESS, free, beta=beta), color > OWN_COLOR)
+    return Cut(upscale_mask(mask, grid.rgb, photo), to_bytes(sigmoid(log_odds)), regions)
 
 
-def _without_specks(mask: Mask) -> Mask:
-    count, parts = cv2.connectedComponents(mask.view(np.uint8))
-    if count <= 2:
-        return mask
+def _tidied(mask: Mask, own_color: Mask) -> Mask:
+    """Drop specks, and regain the thin parts in the object's `own_color` that a cut shaves off."""
+    count, parts = cv2.connectedComponents((mask | own_color).view(np.uint8))
     areas = histogram(parts[mask], count)
-    return (areas >= SPECK * areas.max()).take(parts)
+    return (areas > SPECK * areas.max()).take(parts)

@@ -43,7 +43,7 @@ def rows(*parts: Array) -> Array:
 
 
 def pool(kernels: Array, area: Array, values: Array) -> tuple[Array, Array]:
-    """(K, V, N) means of (V, N) `values`, weighted by area and each kernel; (K, N) total weights."""
+    """(K, V, N) means of (V, N) `values`, weighted by area and kernel; (K, N) total weights."""
     sums = rows(area, values * area) @ kernels
     return sums[:, 1:] / sums[:, :1], sums[:, 0]
 
