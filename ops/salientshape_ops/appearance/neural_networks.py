@@ -1,4 +1,4 @@
-"""The two pretrained networks and the shipped one. No other module imports torch or transformers."""
+"""The pretrained networks and the shipped one. No other module imports torch or transformers."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -29,7 +29,7 @@ class PatchEncoder:
 
     @torch.inference_mode()
     def __call__(self, photo: Photo, rows: int, columns: int) -> tuple[Array, Array, Array]:
-        """The (D,) class token, then (rows, columns, D) patch tokens at 2/3 depth and at the end."""
+        """The (D,) class token, and (rows, columns, D) patches at 2/3 depth and at the end."""
         config = self.network.config
         pixels = _resize(photo, rows * config.patch_size, columns * config.patch_size)
         batch = _batch((pixels - IMAGENET_MEAN) / IMAGENET_STD, self.network)

@@ -12,6 +12,9 @@ from salientshape_ops.types import Array, Mask, Weights
 CELLS = 2
 RIDGE = 10.0
 OUTLIER_WEIGHT = 0.2  # At full weight the many empty patches wear the objects down (0.008 worse).
+# Outliers' patches that a first fit covers this far count again, in full. That halves the area
+# claimed in unrelated photos, for 0.004 of IoU.
+MISTAKEN = 0.3
 
 
 def quantised(patches: Array) -> Array:
@@ -30,9 +33,15 @@ def fit(exemplars: Sequence[tuple[Array, Mask]], outliers: Sequence[Array]) -> W
     """The prior for (rows, columns, D) patches with their cuts, and patches without the object."""
     if not exemplars:
         raise ValueError("a prior needs at least one exemplar")
-    total = sum(moments(patches, mask) for patches, mask in exemplars)
-    absent = sum(moments(patches, np.zeros((1, 1), bool)) for patches in outliers)
-    return solve(np.asarray(total + OUTLIER_WEIGHT * absent))
+    total = np.asarray(sum(moments(patches, mask) for patches, mask in exemplars))
+    designs = [_design(patches) for patches in outliers]
+    for design in designs:
+        total[:, : -(CELLS**2)] += OUTLIER_WEIGHT * (design.T @ design)
+    slopes = solve(total)["coverage"].mean(axis=1)
+    for design in designs:
+        mistaken = design[design @ slopes > MISTAKEN]
+        total[:, : -(CELLS**2)] += mistaken.T @ mistaken
+    return solve(total)
 
 
 def moments(patches: Array, mask: Mask) -> Array:

@@ -8,25 +8,28 @@ from salientshape_ops.types import Array
 PHOTOS_PER_REPRESENTATIVE = 32
 FEWEST_REPRESENTATIVES, MOST_REPRESENTATIVES = 64, 128
 MOST_CANDIDATES = 3000  # Bounds the similarity matrix at 36 MB.
+NOISE = 0.1  # The variance of one representative's verdict.
 
 # SigLIP's log-odds for "a photo of a <keyword>." lie from -8 to 0 on photos of the object, from
 # -10 to -8 on its nearest rivals (motorbikes for "car") and near -15 on unrelated photos. The
 # boundary rises for a text that SigLIP is very sure of, as the scores of its rivals do.
 LOWEST_MATCH = -8.25
 BELOW_BEST_MATCHES = 5.5
-# Chosen on the five evaluation keywords at 0 to 100% objects; half or double changes few photos.
+# Chosen on the five evaluation keywords rearranged to hold from none to all objects.
 TEXT_WEIGHT = 2.5
 RIDGE = 4.0
 SHARPNESS = 10.0
 MOST_OVERRULED = 3.0  # In log-odds: how far the other photos can move a representative.
+MIDWAY = 0.48
+IMAGINED_STRANGERS = 10  # Steady the low end where nearly every photo shows the object.
 SWEEPS = 8
 
 
 def representatives(summaries: Array) -> Array:
-    """Indices of photos such that every photo resembles one of them (greedy facility location).
+    """Indices of the photos whose scores tell most about all the others.
 
-    A look gets representatives for being unlike the others as well as for being common, so a
-    minority is not passed over. A small collection is its own representatives.
+    Each is the one that explains most of the similarity left unexplained by those before it, so a
+    rare look gets its turn once the common ones are covered. A small collection is taken whole.
     """
     total = len(summaries)
     wanted = total // PHOTOS_PER_REPRESENTATIVE
@@ -35,14 +38,15 @@ def representatives(summaries: Array) -> Array:
         return np.arange(total)
     pool = np.linspace(0, total - 1, min(total, MOST_CANDIDATES)).round().astype(np.intp)
     vectors = summaries[pool].astype(np.float32)
-    gains = np.maximum(vectors @ vectors.T, 0)
+    unexplained = vectors @ vectors.T
     chosen: list[int] = []
     for _ in range(count):
-        totals = gains.sum(axis=1)
-        totals[chosen] = -1
-        chosen.append(int(totals.argmax()))
-        gains -= gains[chosen[-1]].copy()
-        np.maximum(gains, 0, out=gains)
+        variances = unexplained.diagonal() + NOISE
+        gains = np.einsum("ij,ij->i", unexplained, unexplained) / variances
+        gains[chosen] = -1
+        best = int(gains.argmax())
+        unexplained -= np.outer(unexplained[best], unexplained[best] / variances[best])
+        chosen.append(best)
     return np.sort(pool[chosen])
 
 
@@ -57,17 +61,20 @@ def spread(summaries: Array, chosen: Array, matches: Array) -> Array:
     boundary = max(LOWEST_MATCH, np.sort(matches)[-3:].mean() - BELOW_BEST_MATCHES)
     said = TEXT_WEIGHT * (matches - boundary)
     seen = vectors[chosen]
-    votes = np.linalg.solve(seen @ seen.T + 0.1 * np.eye(len(seen)), sigmoid(said))
+    votes = np.linalg.solve(seen @ seen.T + NOISE * np.eye(len(seen)), sigmoid(said))
     log_odds = SHARPNESS * (vectors @ (votes @ seen) - 0.4)
     log_odds[chosen] = said
 
     whitened = vectors @ np.linalg.inv(vectors.T @ vectors + RIDGE * np.eye(vectors.shape[1]))
     leverage = np.einsum("nd,nd->n", whitened, vectors)
+    rejected = sigmoid(-said)
     for _ in range(SWEEPS):
         chance = sigmoid(log_odds)
         left_out = (whitened @ (chance @ vectors) - leverage * chance) / (1 - leverage)
-        # The ridge shrinks a small class more, so the scale is what the object's photos reach.
-        reached = max(0.5, left_out @ chance / (chance.sum() + 1e-9))
-        log_odds = SHARPNESS * (left_out / reached - 0.5)
+        # The ridge shrinks a small class more, and lifts a rival that resembles the object. So
+        # the scale runs from what the rejected representatives reach to what the object reaches.
+        low = left_out[chosen] @ rejected / (rejected.sum() + IMAGINED_STRANGERS)
+        high = max(0.5, low + 0.2, left_out @ chance / (chance.sum() + 1e-9))
+        log_odds = SHARPNESS * ((left_out - low) / (high - low) - MIDWAY)
         log_odds[chosen] = said + log_odds[chosen].clip(-MOST_OVERRULED, MOST_OVERRULED)
     return sigmoid(log_odds)
