@@ -161,6 +161,8 @@ class Location:
 def absolute(url: str | os.PathLike[str], start: str | None = None) -> str:
     """`url` as every process reads it. A relative path begins at `start`, or here."""
     url = os.fspath(url)
+    if inside := re.fullmatch(r"((?:zip|tar)://.*?::)(.+)", url):
+        return inside[1] + absolute(inside[2], start)
     if "://" in url:
         return url
     url = os.path.expanduser(url)

@@ -7,6 +7,7 @@ import weakref
 import zlib
 from collections.abc import Callable
 from functools import lru_cache
+from gzip import BadGzipFile
 from lzma import LZMAError
 from typing import IO, Any
 
@@ -131,7 +132,7 @@ def _next_block(stream: IO[bytes]) -> bytes:
     except (EOFError, zlib.error, LZMAError):
         return b""
     except OSError as error:
-        if type(error).__name__ == "BadGzipFile" or str(error) == "Invalid data stream":  # bz2's.
+        if isinstance(error, BadGzipFile) or str(error) == "Invalid data stream":  # bz2's.
             return b""
         raise
 

@@ -11,6 +11,7 @@ from salientshape.errors import SalientShapeError, StorageError
 from salientshape.sources import members, ranges
 from salientshape.sources.base import Item, SourceSpec
 from salientshape.sources.kinds import list_items, open_source, source_keywords
+from salientshape.storage import absolute
 from tests.pipeline.sources.support import contents, outcome, versions
 
 PHOTOS = {"a.jpg": b"a" * 700, "sub/B é[1].PNG": b"b", f"sub/{'long' * 40}.jpg": b"c", "d.jpg": b""}
@@ -86,9 +87,9 @@ def test_shards_on_s3(s3_server, bucket, name):
 
 
 @plain
-def test_a_folder_or_glob_inside(write, name):
+def test_a_folder_or_glob_inside(write, tmp_path, name):
     url, kind = write(name, PHOTOS), name[2:]
-    assert contents(f"{kind}://::{url}") == PHOTOS
+    assert contents(absolute(f"{kind}://::{name}", str(tmp_path))) == PHOTOS
     assert contents(f"{kind}://sub::{url}") == {n[4:]: PHOTOS[n] for n in PHOTOS if "/" in n}
     assert contents(f"{kind}://sub/*.PNG::{url}") == {"B é[1].PNG": b"b"}
     assert source_keywords(f"{kind}://sub/*.PNG::{url}") == ["sub"]
