@@ -36,43 +36,53 @@ def soft_cutout(photo: Array, mask: Mask) -> Array:
     hard = np.ascontiguousarray(mask).view(np.uint8) * np.uint8(255)
     shape = shape_within(mask.shape, WORKING_SIDE)
     small, share = resized(photo, shape), resized(hard, shape)
-    means = np.dstack([_local_mean(small, share > 127), _local_mean(small, share <= 127)])
+    means = cv2.merge([*_local_mean(small, share > 127), *_local_mean(small, share <= 127)])
 
     scale = max(mask.shape) / max(shape)
     window = 2 * round(REACH * scale) + 1
-    nearby = cv2.blur(hard, (window, window))
-    feathered = cv2.GaussianBlur(hard, (0, 0), max(FEATHER * scale, LEAST_FEATHER))
-    hidden = np.array(cv2.mean(small, share)[:3], np.uint8)
-    cutout = np.empty((*mask.shape, 4), np.uint8)
+    x, y, width, height = cv2.boundingRect(hard)
+    top, left = max(y - window, 0), max(x - window, 0)
+    around = hard[top : y + height + window, left : x + width + window]
+    nearby = cv2.blur(around, (window, window))
+    feathered = cv2.GaussianBlur(around, (0, 0), max(FEATHER * scale, LEAST_FEATHER))
+    hidden = np.array([*cv2.mean(small, share)[:3], 0], np.uint8)
+    cutout = np.full((*mask.shape, 1), hidden.view(np.uint32)).view(np.uint8)
     pixels = np.ascontiguousarray(photo).view()
     pixels.flags.writeable = False  # So that there is one kernel for both kinds of array.
-    _matte(pixels, nearby, feathered, means, hidden, cutout)
+    _matte(pixels, means, top, left, nearby, feathered, cutout)
     return cutout
 
 
-def _local_mean(photo: Array, side: Mask) -> Array:
-    """Float32 (H, W, 3): around each pixel, the mean colour of what is surely on `side`."""
+def _local_mean(photo: Array, side: Mask) -> list[Array]:
+    """Float32 (H, W) per channel: around each pixel, the mean of what is surely on `side`."""
     window = np.ones((2 * round(REACH) + 1,) * 2, np.uint8)
     sure = cv2.erode(side.view(np.uint8), window)
-    weights = (sure + side * np.float32(UNSURE_WEIGHT) + np.float32(UNSURE_WEIGHT**3))[..., None]
-    sums = cv2.GaussianBlur(np.dstack([photo * weights, weights]), (0, 0), MEAN_SIGMA)
-    return sums[..., :3] / sums[..., 3:]
+    weights = sure + side * np.float32(UNSURE_WEIGHT) + np.float32(UNSURE_WEIGHT**3)
+    planes = (weights, *(channel * weights for channel in cv2.split(photo)))
+    total, *sums = (cv2.GaussianBlur(plane, (0, 0), MEAN_SIGMA) for plane in planes)
+    return [each / total for each in sums]
 
 
 @njit(cache=True, error_model="numpy")
 def _matte(
-    photo: Array, nearby: Array, feathered: Array, means: Array, hidden: Array, cutout: Array
+    photo: Array, means: Array, top: int, left: int, nearby: Array, feathered: Array, cutout: Array
 ) -> None:
-    """Fill `cutout`. `nearby` is the object's share of each pixel's window, 0 to 255."""
-    height, width = nearby.shape
+    """Paint the object into the transparent `cutout`.
+
+    `nearby`, the object's share of each pixel's window, and `feathered` are 0 to 255, and cover
+    the object's surroundings from `top` and `left`.
+    """
+    height, width = photo.shape[:2]
     local = np.empty(6, np.float32)
-    for y in range(height):
-        for x in range(width):
-            share = nearby[y, x]
-            if share == 0 or share == 255:
+    for y in range(top, top + nearby.shape[0]):
+        for x in range(left, left + nearby.shape[1]):
+            share = nearby[y - top, x - left]
+            if share == 0:
+                continue
+            if share == 255:
                 for c in range(3):
-                    cutout[y, x, c] = photo[y, x, c] if share else hidden[c]
-                cutout[y, x, 3] = share
+                    cutout[y, x, c] = photo[y, x, c]
+                cutout[y, x, 3] = 255
                 continue
             _interpolate(means, (y + 0.5) / height, (x + 0.5) / width, local)
             along = apart = away = 0.0
@@ -83,7 +93,7 @@ def _matte(
             misfit = away - 2 * blend * along + blend * blend * apart
             trust = apart / (apart + NOISE**2 + MISFIT * misfit)
             trust *= 2 * min(share, 255 - share) / 255  # Full at the edge, none at REACH from it.
-            alpha = trust * blend + (1 - trust) * feathered[y, x] / 255
+            alpha = trust * blend + (1 - trust) * feathered[y - top, x - left] / 255
             for c in range(3):
                 rest = photo[y, x, c] - alpha * local[c] - (1 - alpha) * local[c + 3]
                 cutout[y, x, c] = min(max(local[c] + alpha * rest + 0.5, 0.0), 255.0)
