@@ -14,13 +14,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
+import numpy as np
 import psutil
 import yaml
 
 from benchmarks.harness import Bench
+from salientshape.encoding import encode_photo
+from salientshape.photos import decode
 
 COMMAND = (sys.executable, "-m", "salientshape")
 SAMPLE_SECONDS = 0.5
+LARGE_PIXELS = 12_000_000
+GRAIN = 3.0  # Grey levels of noise, without which an enlarged photo is smoother than a camera's.
 
 _done: dict[tuple, object] = {}
 
@@ -62,6 +67,15 @@ def photo_file(bench: Bench, index: int) -> Path:
         file.parent.mkdir(exist_ok=True)
         file.write_bytes(data + str(index).encode())  # Decoders ignore what follows the image.
     return file
+
+
+def enlarged(data: bytes) -> bytes:
+    """A photo as a 12-megapixel JPEG."""
+    photo = decode(data).photo
+    scale = (LARGE_PIXELS * 3 / photo.size) ** 0.5
+    large = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+    grain = np.random.default_rng(0).standard_normal(large.shape, np.float32) * GRAIN
+    return encode_photo(cv2.add(large, grain, dtype=cv2.CV_8U))
 
 
 def collection(bench: Bench, photos: int, keywords: int = 1) -> Path:

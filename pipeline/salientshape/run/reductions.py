@@ -18,7 +18,7 @@ from salientshape.store import parquet
 from salientshape.store.schema import OBJECTS, PRIORS, RELIABILITY
 from salientshape.version import digest
 
-HAS_OBJECT = 0.5  # The least relevance of a photo that shows the object.
+HAS_OBJECT = 0.5  # The least relevance, or agreement, of a photo that shows the object.
 OUTLIERS = 25  # Photos without the object that a prior is also shown.
 
 _VERDICTS = (
@@ -60,11 +60,11 @@ def rank(job: Job, sketches: Sketches, cuts: Sequence[Cuts], relevance: Relevanc
 def fit_prior(job: Job, number: int, ranked: Ranked) -> Prior:
     """Learn the keyword's appearance from the best cuts, and store it."""
     started = time.perf_counter()
-    table = ranked.table
-    exemplars = table.filter(pc.is_null(table["dropped_by"]))[: job.settings.exemplars]
-    outliers = table.filter(
-        pc.and_(pc.is_null(table["duplicate_of"]), pc.invert(table["has_object"]))
-    )
+    table = ranked.table.filter(pc.field("duplicate_of").is_null())
+    # Pruning by shares leaves a few hundred photos short of 50; the best of the pruned fill up.
+    agrees = (pc.field("agreement") >= HAS_OBJECT) & pc.field("solidity").is_valid()
+    exemplars = table.filter(pc.field("dropped_by").is_null() | agrees)[: job.settings.exemplars]
+    outliers = table.filter(~pc.field("has_object"))
     files = {
         "mask": [file for _, file in ranked.cuts],
         "jpeg": [job.shelf.photos(batch) for batch, _ in ranked.cuts],
