@@ -29,9 +29,9 @@ TIERS = (
     Tier(3, Detail(top=24, dropped=6, panels=4, failures=50, side=220)),
     Tier(10, Detail(top=18, dropped=3, panels=2, failures=20, side=180)),
     Tier(40, Detail(top=6, dropped=1, panels=1, failures=10, side=140)),
-    Tier(100, Detail(top=4, dropped=0, panels=0, failures=3, side=120)),
+    Tier(100, Detail(top=4, dropped=0, panels=0, failures=3, side=128)),
 )
-LEAST_DETAIL = Detail(top=1, dropped=0, panels=0, failures=1, side=96)
+LEAST_DETAIL = Detail(top=1, dropped=0, panels=0, failures=1, side=128)
 
 
 def write_report(results: Results, out: str | None = None, keyword: str | None = None) -> str:

@@ -4,8 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from salientshape.encoding import decode_mask
 from salientshape.errors import SalientShapeError
 from salientshape.pictures import Picture, View, pictures, silhouette_picture
@@ -21,14 +19,16 @@ CHOICE_PER_PANEL = 12  # How many of the best photos are compared to find each p
 # In the order in which they act. A stage that is not named here is listed after them.
 STAGES = {
     "duplicate": "A copy of another file.",
-    "no_object": "The cut is empty.",
     "relevance": "The model does not see the keyword in it.",
-    "scene_complexity": "The scene is cluttered: it has many regions.",
-    "imprecise_cut": "Object and background look alike along the cut.",
-    "incompleteness": "The object runs into the photo's border.",
-    "circularity": "Its circularity is far from the sketch's.",
-    "solidity": "Its solidity is far from the sketch's.",
-    "fourier": "Its Fourier descriptor is far from the sketch's.",
+    "no_object": "The cut is empty.",
+    "doubt": "The model is not sure that it shows the keyword.",
+    "scene_complexity": "The most cluttered scenes.",
+    "imprecise_cut": "The least precise cuts.",
+    "incompleteness": "The objects most at the photo's border.",
+    "circularity": "Furthest from the sketch in circularity.",
+    "solidity": "Furthest from the sketch in solidity.",
+    "fourier": "Furthest from the sketch in Fourier descriptor.",
+    "agreement": "It looks unlike the keyword's other objects.",
 }
 
 
@@ -183,7 +183,7 @@ def _panels(stored: StoredKeyword, best: list[str], detail: Detail) -> list[Pane
 
 def _change(before: dict, after: dict) -> float:
     one, other = decode_mask(before["mask"]), decode_mask(after["mask"])
-    return float(np.count_nonzero(one ^ other) / max(np.count_nonzero(one | other), 1))
+    return int((one ^ other).sum()) / max(int((one | other).sum()), 1)
 
 
 def _score(found: Section, stored: StoredKeyword, truth: str, sample: int) -> None:

@@ -8,10 +8,11 @@ import numpy as np
 import uvicorn
 
 from salientshape.errors import SalientShapeError
+from salientshape.pictures import pictures
 from salientshape.store.layout import Store
 from salientshape.web.app import create_app
 from salientshape.web.guard import EVERY_INTERFACE
-from salientshape.web.library import Library
+from salientshape.web.library import Edition, Library
 from salientshape_ops.shape.sketch import silhouette
 
 SHUTDOWN_SECONDS = 3  # For requests that are under way.
@@ -21,7 +22,6 @@ def serve_results(url: str, host: str, port: int, ready: Callable[[str], None]) 
     """Call `ready` with the app's address once the first stroke would be answered at full speed."""
     library = Library(Store.open(url))
     with _listener(host, port) as listener:
-        cv2.setNumThreads(1)  # Requests already run side by side.
         _practise(library)
         config = uvicorn.Config(
             create_app(library, host),
@@ -49,6 +49,12 @@ def _listener(host: str, port: int) -> socket.socket:
 
 
 def _practise(library: Library) -> None:
-    """Load the shapes and the kernels, by searching for a circle."""
+    """Load the shapes, the kernels and the photos' places, by searching for a circle."""
     drawing = cv2.circle(np.full((200, 200, 3), 255, np.uint8), (100, 100), 70, (0, 0, 0), 3)
-    library.read(lambda edition: edition.matches(None, silhouette(drawing), 1))
+
+    def search_and_show(edition: Edition) -> None:
+        for match in edition.matches(None, silhouette(drawing), 1):
+            [album] = edition.select(match["keyword"])
+            pictures(album.stored, [match["image"]], "cutout")
+
+    library.read(search_and_show)

@@ -56,7 +56,7 @@ def test_search_answers_as_query_does(client, results, collection, keyword):
 
 
 def test_an_unfinished_drawing_gets_a_hint(client):
-    line = encode_grey(cv2.line(np.full((200, 200), 255, np.uint8), (20, 90), (170, 100), 0, 3))
+    line = encode_grey(cv2.line(np.full((200, 200), 255, np.uint8), (20, 90), (170, 100), 0, 1))
     answer = client.post("/api/search", content=line)
     assert answer.status_code == 200 and "outline" in answer.json()["hint"]
 

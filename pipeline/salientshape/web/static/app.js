@@ -60,6 +60,7 @@ async function browse(hint = INVITATION) {
 }
 
 async function search() {
+  if (pad.straight) return browse("No shape yet: keep going, and draw the object's outline.");
   const { keyword, top } = state;
   const { hint, silhouette, photos } = await ask("api/search", { keyword, top }, { method: "POST", body: pad.png() });
   if (outdated) return;
@@ -96,7 +97,8 @@ function showControls() {
   byId("stored").hidden = !storedSketches().length;
   for (const radio of document.querySelectorAll(".views input")) radio.checked = radio.value === state.view;
   const kept = ["keyword", "view", "page"].filter((name) => state[name] !== null);
-  history.replaceState(null, "", `?${new URLSearchParams(kept.map((name) => [name, state[name]]))}`);
+  const query = `?${new URLSearchParams(kept.map((name) => [name, state[name]]))}`;
+  if (query !== location.search) history.replaceState(null, "", query);
 }
 
 function storedSketches() {
@@ -160,7 +162,7 @@ byId("keyword").onchange = ({ target }) =>
   change({ keyword: albums[target.selectedIndex - 1]?.keyword ?? null, page: 1, top: MATCHES });
 byId("undo").onclick = () => pad.undo();
 byId("clear").onclick = () => pad.clear();
-byId("save").onclick = () => save(pad.png(), "sketch.png");
+byId("save").onclick = () => save(new Blob([pad.png()], { type: "image/png" }), "sketch.png");
 byId("open").onclick = () => byId("file").click();
 byId("file").onchange = ({ target }) => {
   if (target.files.length) openSketch(target.files[0]).catch(explain);

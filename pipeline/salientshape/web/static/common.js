@@ -1,7 +1,7 @@
 // Requests, downloads and element look-up. Text reaches the page only through `textContent`.
 
 export const byId = (id) => document.getElementById(id);
-export const number = (value) => value.toLocaleString("en");
+export const number = new Intl.NumberFormat("en").format;
 
 export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);

@@ -37,8 +37,8 @@ export class Gallery {
       card.classList.toggle("dropped", !matched && photo.dropped_by !== null);
       Object.assign(card.firstElementChild, { title: photo.image, tabIndex: index ? -1 : 0 });
     });
-    this.list.replaceChildren(...this.#cards.values());
     this.setView(view);
+    this.list.replaceChildren(...this.#cards.values());
     if (focused >= 0) this.focus(Math.min(focused, photos.length - 1));
   }
 

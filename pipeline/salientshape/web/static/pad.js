@@ -1,9 +1,13 @@
 // The sketch pad. Its marks are strokes, each a list of points, and perhaps a loaded silhouette.
 
+import { element } from "./common.js";
+
 const INK = "#24293a";
-const LINE_WIDTH = 5;
-const STEP = 24;
-const SMALL_STEP = 6;
+const SIDE = 400; // Of the saved sketch, and the unit of all lengths. The screen's canvas is finer.
+const LINE_WIDTH = 3.5;
+const WOBBLE = 2 * LINE_WIDTH; // How far a hand strays from a straight line.
+const STEP = 20;
+const SMALL_STEP = 5;
 const SILHOUETTE_SHARE = 0.8; // Of the pad's side, which leaves room to add to it.
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
@@ -15,15 +19,16 @@ export class Pad {
 
   // `changed` is called after each finished stroke, undo, load or clearing.
   constructor(canvas, pen, changed) {
-    Object.assign(this, { canvas, pen, changed, side: canvas.width });
-    this.context = canvas.getContext("2d", { willReadFrequently: true });
+    Object.assign(this, { canvas, pen, changed });
     canvas.addEventListener("pointerdown", (event) => this.#press(event));
     canvas.addEventListener("pointermove", (event) => this.#drag(event));
     canvas.addEventListener("pointerup", (event) => this.#release(event));
     canvas.addEventListener("pointercancel", (event) => this.#release(event));
+    // Else a quick stroke counts as a fling, and the tap that follows it is swallowed.
+    canvas.addEventListener("touchstart", (event) => event.preventDefault(), { passive: false });
     canvas.addEventListener("keydown", (event) => this.#key(event));
     canvas.addEventListener("blur", () => this.#lift());
-    this.#moveTo([this.side / 2, this.side / 2]);
+    this.#moveTo([SIDE / 2, SIDE / 2]);
     this.#paint();
   }
 
@@ -31,16 +36,25 @@ export class Pad {
     return !this.#marks.length;
   }
 
+  // Whether the strokes lie along one line, which the server could take for a thin filled shape.
+  get straight() {
+    if (!this.#marks.every(Array.isArray)) return false;
+    const [[left, top], ...rest] = this.#marks.flat();
+    const offsets = rest.map(([x, y]) => [x - left, y - top]);
+    const [dx, dy] = offsets.reduce((a, b) => (Math.hypot(...b) > Math.hypot(...a) ? b : a), [0, 0]);
+    return offsets.every(([x, y]) => Math.abs(x * dy - y * dx) <= WOBBLE * Math.hypot(dx, dy));
+  }
+
   get canUndo() {
     return this.#history.length > 0;
   }
 
-  // The finished marks as a PNG. `toBlob` would wait for an idle moment, and delay the matches.
+  // The finished marks as the bytes of a PNG. `toBlob` would wait for an idle moment, and delay the matches.
   png() {
-    this.#paint(this.#marks);
-    const text = atob(this.canvas.toDataURL().split(",")[1]);
-    if (this.#stroke) this.#paint();
-    return new Blob([Uint8Array.from(text, (each) => each.charCodeAt(0))], { type: "image/png" });
+    const sheet = element("canvas", { width: SIDE, height: SIDE });
+    draw(sheet.getContext("2d", { willReadFrequently: true }), this.#marks);
+    const text = atob(sheet.toDataURL().split(",")[1]);
+    return Uint8Array.from(text, (each) => each.charCodeAt(0));
   }
 
   clear() {
@@ -51,12 +65,12 @@ export class Pad {
     this.#lift();
     if (!this.canUndo) return;
     this.#marks = this.#history.pop();
-    this.#paint();
     this.changed();
+    this.#paint();
   }
 
   async load(url) {
-    const image = Object.assign(new Image(), { src: url });
+    const image = element("img", { src: url });
     await image.decode();
     this.#commit([image]);
   }
@@ -65,8 +79,8 @@ export class Pad {
     this.#history.push(this.#marks);
     this.#marks = marks;
     this.#stroke = this.#pointer = null;
-    this.#paint();
     this.changed();
+    this.#paint();
   }
 
   #lower() {
@@ -80,14 +94,14 @@ export class Pad {
 
   #moveTo(point) {
     // A line along the very edge would be read as a cropped drawing.
-    this.at = point.map((value) => Math.min(Math.max(value, LINE_WIDTH), this.side - LINE_WIDTH));
+    this.at = point.map((value) => Math.min(Math.max(value, LINE_WIDTH), SIDE - LINE_WIDTH));
     this.#stroke?.push(this.at);
-    [this.pen.style.left, this.pen.style.top] = this.at.map((value) => `${(100 * value) / this.side}%`);
+    [this.pen.style.left, this.pen.style.top] = this.at.map((value) => `${(100 * value) / SIDE}%`);
   }
 
   #point({ clientX, clientY }) {
     const box = this.canvas.getBoundingClientRect();
-    return [(clientX - box.left) / box.width, (clientY - box.top) / box.height].map((share) => share * this.side);
+    return [(clientX - box.left) / box.width, (clientY - box.top) / box.height].map((share) => share * SIDE);
   }
 
   #press(event) {
@@ -123,24 +137,30 @@ export class Pad {
     event.preventDefault();
   }
 
-  #paint(marks = this.#stroke ? [...this.#marks, this.#stroke] : this.#marks) {
-    const { context, side } = this;
-    Object.assign(context, { fillStyle: "#fff", strokeStyle: INK, lineWidth: LINE_WIDTH });
-    context.lineCap = context.lineJoin = "round";
-    context.fillRect(0, 0, side, side);
-    for (const mark of marks) {
-      if (Array.isArray(mark)) {
-        context.beginPath();
-        context.moveTo(mark[0][0] - 0.01, mark[0][1]); // So that a tap leaves a dot.
-        for (const point of mark) context.lineTo(...point);
-        context.stroke();
-      } else {
-        const scale = (SILHOUETTE_SHARE * side) / Math.max(mark.width, mark.height);
-        const [width, height] = [mark.width * scale, mark.height * scale];
-        context.drawImage(mark, (side - width) / 2, (side - height) / 2, width, height);
-      }
-    }
+  #paint() {
+    const marks = this.#stroke ? [...this.#marks, this.#stroke] : this.#marks;
+    draw(this.canvas.getContext("2d"), marks);
     this.canvas.classList.toggle("marked", marks.length > 0);
     this.pen.classList.toggle("down", this.#stroke !== null);
+  }
+}
+
+function draw(context, marks) {
+  const zoom = context.canvas.width / SIDE;
+  context.setTransform(zoom, 0, 0, zoom, 0, 0);
+  Object.assign(context, { fillStyle: "#fff", strokeStyle: INK, lineWidth: LINE_WIDTH });
+  context.lineCap = context.lineJoin = "round";
+  context.fillRect(0, 0, SIDE, SIDE);
+  for (const mark of marks) {
+    if (Array.isArray(mark)) {
+      context.beginPath();
+      context.moveTo(mark[0][0] - 0.01, mark[0][1]); // So that a tap leaves a dot.
+      for (const point of mark) context.lineTo(...point);
+      context.stroke();
+    } else {
+      const scale = (SILHOUETTE_SHARE * SIDE) / Math.max(mark.width, mark.height);
+      const [width, height] = [mark.width * scale, mark.height * scale];
+      context.drawImage(mark, (SIDE - width) / 2, (SIDE - height) / 2, width, height);
+    }
   }
 }
