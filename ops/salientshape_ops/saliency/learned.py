@@ -25,6 +25,7 @@ EDGE_SENSITIVITY = 2.0  # Times GrabCut's beta.
 SURE = 1.0  # Pixels with stronger log-odds than this stay out of the cut, except at the outline.
 OWN_COLOR = 1.0  # Log-odds: about three quarters of the pixels of this colour are on the object.
 SPECK = 0.03  # Parts under this share of the largest one are dropped.
+LEAN = -0.25  # On every region's log-odds: Fβ gains 0.006 there, and IoU loses 0.002.
 # An object whose mean log-odds fall short of CONFIDENT is raised by the shortfall, at most
 # MOST_RAISE. Otherwise a camouflaged object gets no mask at all.
 CONFIDENT, MOST_RAISE = 0.5, 2.0
@@ -62,7 +63,7 @@ def recut(photo: Photo, first: Cut, evidence: Array, prior_weight: float) -> Cut
 
 
 def inputs(name: str, scene: Scene, weights: Weights) -> Array:
-    """The features that one of the NETWORKS takes. `weights` need hold only the earlier ones."""
+    """The features that network "first", "seam" or "second" takes, given those before it."""
     if name == "first":
         return scene.features
     log_odds, hidden = predict(weights, "first", scene.features)
@@ -81,17 +82,17 @@ def _shipped() -> Weights:
 def _cut_picture(picture: Photo, weights: Weights) -> Cut:
     grid = to_grid(picture)
     scene = describe(survey(picture, grid))
-    regions = _raised(predict(weights, "second", inputs("second", scene, weights))[0], scene.area)
+    regions = _adjusted(predict(weights, "second", inputs("second", scene, weights))[0], scene.area)
     chance = cv2.GaussianBlur(sigmoid(regions).take(scene.labels), (5, 5), BLUR)
     color = _color_log_odds(grid, chance)
     return _outline(picture, grid, logit(chance) + COLOR_WEIGHT * color, color, len(regions))
 
 
-def _raised(log_odds: Array, area: Array) -> Array:
-    """The regions' log-odds, raised where even the best of them are unsure."""
+def _adjusted(log_odds: Array, area: Array) -> Array:
+    """The regions' log-odds: leaning to precision, but raised if even the best are unsure."""
     chance = sigmoid(log_odds)
     confidence = logit(np.square(chance) @ area / (chance @ area + 1e-6))
-    return log_odds + min(max(CONFIDENT - confidence, 0), MOST_RAISE)
+    return log_odds + LEAN + np.clip(CONFIDENT - confidence, 0, MOST_RAISE)
 
 
 def _color_log_odds(grid: Grid, chance: Array) -> Array:

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from salientshape_ops.saliency.learned_features import Scene, everywhere, pool, rows
-from salientshape_ops.saliency.learned_network import logit, sigmoid
+from salientshape_ops.saliency.learned_features import Scene, pool
+from salientshape_ops.saliency.learned_network import everywhere, logit, rows, sigmoid
 from salientshape_ops.saliency.learned_paths import path_costs
 from salientshape_ops.types import Array
 

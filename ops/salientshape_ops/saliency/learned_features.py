@@ -1,19 +1,23 @@
 """What the learned method knows of each region and seam before any prediction.
 
-Arrays hold one feature per row and one region (N) or seam (E) per column. Positions are shares
-of the photo's width and height, from its centre. The scales of colours and kernels only need to
-be of the right size: the networks see standardised features.
+Arrays hold one feature per row, and one of the N regions or E seams per column. Positions are
+shares of the photo's width and height, from its centre. Training standardises every feature, so
+the scales here need only be of the right size.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from salientshape_ops.saliency.learned_network import everywhere, rows
 from salientshape_ops.saliency.learned_paths import path_costs, starts_at
 from salientshape_ops.saliency.learned_survey import Survey
 from salientshape_ops.types import Array
 
-COLOR_UNITS = np.array([[80], [20], [20]], np.float32)
+COLOR_UNITS = np.array([[80], [20], [20]], np.float32)  # A clear difference in Y, Cr and Cb.
+# How fast the kernels fall with a squared distance in place, in colour and in texture.
+NEAR, MIDDLE, WIDE = 40, 20, 10
+SAME_COLOR, SAME_TEXTURE = 3, 4
 
 
 @dataclass(frozen=True)
@@ -31,37 +35,10 @@ class Scene:
     seam_features: Array  # (S, E)
 
 
-def rows(*parts: Array) -> Array:
-    """Stack arrays of shape (..., N) as the rows of one (F, N) array."""
-    return np.concatenate(
-        [
-            part if part.ndim == 2 else part[None] if part.ndim == 1 else np.concatenate(part)
-            for part in parts
-        ],
-        dtype=np.float32,
-    )
-
-
 def pool(kernels: Array, area: Array, values: Array) -> tuple[Array, Array]:
     """(K, V, N) means of (V, N) `values`, weighted by area and kernel; (K, N) total weights."""
     sums = rows(area, values * area) @ kernels
     return sums[:, 1:] / sums[:, :1], sums[:, 0]
-
-
-def whereabouts(kernels: Array, area: Array, centre: Array, border: Array) -> Array:
-    """(10, K, N) size, place, spread and border contact of the regions that each kernel gathers."""
-    means, mass = pool(kernels, area, rows(centre, np.square(centre), border / area))
-    x, y, xx, yy, left, right, top, bottom = means.swapaxes(0, 1)
-    squares = [
-        xx + yy,
-        left + right + top + bottom,
-        xx - x * x,
-        yy - y * y,
-        left + right,
-        top,
-        bottom,
-    ]
-    return np.concatenate([np.sqrt(np.abs(squares)), [np.log(mass), np.abs(x), y]])
 
 
 def describe(survey: Survey) -> Scene:
@@ -71,80 +48,70 @@ def describe(survey: Survey) -> Scene:
     border = rows(*(np.bincount(side, minlength=count) / len(side) for side in sides))
     centre, geometry = _geometry(survey, area, border)
     look, texture = _look(survey)
-    color = look[:3]
-    palette = np.sqrt(survey.palette / pixels)
+    color, palette = look[:3], np.sqrt(survey.palette / pixels)
+    unlike, rough = _squared_distances(color), _squared_distances(texture)
+    shared = palette.T @ palette  # The Bhattacharyya coefficient of two colour histograms.
+    kernels = _kernels(survey, _squared_distances(centre), unlike, rough, shared)
 
-    apart, unlike = _squared_distances(centre), _squared_distances(color)
-    rough, shared = _squared_distances(texture), palette.T @ palette
     a, b = survey.seams
-    length = survey.seam_sums[0]
-    kernels = np.zeros((6, count, count), np.float32)
-    adjacent, near, same_color, same_texture, same_palette, near_palette = kernels
-    adjacent[a, b] = adjacent[b, a] = length / np.sqrt(pixels[a] * pixels[b])
-    adjacent.flat[:: count + 1] = 1 / pixels
-    np.exp(-40 * apart, out=near)
-    np.exp(-3 * unlike, out=same_color)
-    np.exp(-4 * rough - unlike, out=same_texture)
-    np.square(shared, out=same_palette)
-    np.multiply(np.exp(-10 * apart), same_palette, out=near_palette)
-
-    steps = survey.seam_sums[1:] / length
+    length, steps = survey.seam_sums[0], survey.seam_sums[1:] / survey.seam_sums[0]
     hue_gap = np.square(color[1:].take(a, 1) - color[1:].take(b, 1)).sum(0)
-    gaps = rows(
-        np.sqrt([unlike[a, b], hue_gap, rough[a, b]]),
-        1 - shared[a, b],
-        steps[1:4].sum(0) / 40,
-        steps[4] / 8,
-    )
-    totals = rows(
-        *(np.bincount(a, row, count) + np.bincount(b, row, count) for row in survey.seam_sums)
-    )
-    perimeter = totals[0] + 1
-    outline = np.log1p(totals[1:] / perimeter)
+    gaps = rows(np.sqrt([unlike[a, b], hue_gap, rough[a, b]]), 1 - shared[a, b])
+    sharpness = rows(steps[1:4].sum(0) / 40, steps[4] / 8)
+    rim = rows(*(np.bincount(a, s, count) + np.bincount(b, s, count) for s in survey.seam_sums))
+    perimeter = rim[0] + 1
+    rim_steps = np.log1p(rim[1:] / perimeter)
 
-    kin = whereabouts(kernels[2:], area, centre, border)
+    kin = _whereabouts(kernels[2:], area, centre, border)
     cues = rows(
         kin[:2],
         *(_contrasts(distance, area, centre, border) for distance in (np.sqrt(unlike), 1 - shared)),
-        _barriers(survey.seams, gaps, border),
+        _barriers(survey.seams, rows(gaps, sharpness), border),
     )
     around = pool(kernels[:2], area, look)[0]
+    layout = np.log([labels.shape[1] / labels.shape[0], count])
     features = rows(
         geometry,
         np.log(perimeter / np.sqrt(pixels)),
-        outline,
+        rim_steps,
         look,
-        texture[:-4],
+        texture[: -len(survey.detail)],  # `look` has the detail already.
         kin[2:],
         cues,
         _standardised(rows(cues, look), area),
         around,
         np.sqrt(np.square(around[:, :3] - color).sum(1)),
-        everywhere(
-            count,
-            look @ area,
-            look @ border.sum(0),
-            np.log([labels.shape[1] / labels.shape[0], count]),
-        ),
+        everywhere(count, look @ area, look @ border.sum(0), layout),
     )
-    own = rows(np.log(area), look)
+    own = rows(np.log(area), look, rim_steps)
     one, other = own.take(a, 1), own.take(b, 1)
-    steps = np.log1p(steps)
-    seam_features = rows(
-        np.log(length),
-        length / np.minimum(perimeter[a], perimeter[b]),
-        steps,
-        gaps[:4],
-        np.abs(one - other),
-        one[:12] + other[:12],
-        outline.take(a, 1) + outline.take(b, 1),
-    )
-    return Scene(labels, area, centre, border, look, kernels, features, survey.seams, seam_features)
+    share = length / np.minimum(perimeter[a], perimeter[b])
+    seams = rows(np.log(length), share, np.log1p(steps), gaps, np.abs(one - other), one + other)
+    return Scene(labels, area, centre, border, look, kernels, features, survey.seams, seams)
 
 
-def everywhere(count: int, *values: Array) -> Array:
-    """Values of the whole photo, as features that all `count` regions share."""
-    return np.concatenate(values, dtype=np.float32)[:, None].repeat(count, 1)
+def _kernels(survey: Survey, apart: Array, unlike: Array, rough: Array, shared: Array) -> Array:
+    """(6, N, N) affinities, from squared distances in place, colour and texture, and palettes."""
+    pixels, (a, b) = survey.moments[0], survey.seams
+    kernels = np.zeros((6, *apart.shape), np.float32)
+    adjacent, near, same_color, same_texture, same_palette, near_palette = kernels
+    adjacent[a, b] = adjacent[b, a] = survey.seam_sums[0] / np.sqrt(pixels[a] * pixels[b])
+    np.fill_diagonal(adjacent, 1 / pixels)
+    np.exp(-NEAR * apart, out=near)
+    np.exp(-SAME_COLOR * unlike, out=same_color)
+    np.exp(-SAME_TEXTURE * rough - unlike, out=same_texture)
+    np.square(shared, out=same_palette)
+    np.multiply(np.exp(-WIDE * apart), same_palette, out=near_palette)
+    return kernels
+
+
+def _whereabouts(kernels: Array, area: Array, centre: Array, border: Array) -> Array:
+    """(10, K, N): what each kernel gathers, by its remoteness, border contact, spread and size."""
+    means, mass = pool(kernels, area, rows(centre, np.square(centre), border / area))
+    x, y, xx, yy, left, right, top, bottom = means.swapaxes(0, 1)
+    sides = left + right
+    squares = [xx + yy, sides + top + bottom, xx - x * x, yy - y * y, sides, top, bottom]
+    return np.concatenate([np.sqrt(np.abs(squares)), [np.log(mass), np.abs(x), y]])
 
 
 def _geometry(survey: Survey, area: Array, border: Array) -> tuple[Array, Array]:
@@ -192,7 +159,7 @@ def _look(survey: Survey) -> tuple[Array, Array]:
 
 def _contrasts(distance: Array, area: Array, centre: Array, border: Array) -> Array:
     """Mean (N, N) `distance` to the whole photo, to its middle and to each of its sides."""
-    middle = area * np.exp(-20 * np.square(centre).sum(0))
+    middle = area * np.exp(-MIDDLE * np.square(centre).sum(0))
     whole, inner, left, right, top, bottom = rows(area, middle / middle.sum(), border) @ distance
     return rows(
         whole,
@@ -208,7 +175,7 @@ def _contrasts(distance: Array, area: Array, centre: Array, border: Array) -> Ar
 
 def _barriers(seams: Array, gaps: Array, border: Array) -> Array:
     """What must be crossed to reach the border, by each kind of gap, and each side, by colour."""
-    anywhere = starts_at(border.any(0))[None].repeat(len(gaps), 0)
+    anywhere = starts_at(border.sum(0, keepdims=True) > 0).repeat(len(gaps), 0)
     costs = np.square(rows(gaps, gaps[[0, 0, 0, 0]]))
     summed = np.sqrt(path_costs(seams, costs, rows(anywhere, starts_at(border > 0))))
     left, right = summed[-4:-2]

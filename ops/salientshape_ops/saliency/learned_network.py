@@ -1,4 +1,9 @@
-"""Multi-layer perceptrons stored as plain arrays: `<name>.w0`, `<name>.b0`, `<name>.w1`, ..."""
+"""Multi-layer perceptrons as plain arrays: `<name>.w0`, `<name>.b0`, `<name>.w1` and so on.
+
+Their input has one feature per row and one item per column, the layout that numpy fills fastest.
+"""
+
+from math import prod
 
 import numpy as np
 
@@ -15,6 +20,17 @@ def predict(weights: Weights, name: str, features: Array) -> tuple[Array, Array]
         if f"{name}.w{layer}" not in weights:
             return output[0], hidden
         hidden = np.maximum(output, 0, out=output)
+
+
+def rows(*parts: Array) -> Array:
+    """Stack arrays of shape (..., N) as the rows of one float32 (F, N) array."""
+    flat = [part.reshape(prod(part.shape[:-1]), -1) if part.ndim != 2 else part for part in parts]
+    return np.concatenate(flat, dtype=np.float32)
+
+
+def everywhere(count: int, *values: Array) -> Array:
+    """1-D `values` of the whole photo, as features that all its `count` regions share."""
+    return np.concatenate(values, dtype=np.float32)[:, None].repeat(count, 1)
 
 
 def sigmoid(log_odds: Array) -> Array:

@@ -8,12 +8,14 @@ from numba import njit
 
 from salientshape_ops.saliency.regions import felzenszwalb
 from salientshape_ops.scaling import resized
-from salientshape_ops.types import Array, Photo
+from salientshape_ops.types import WORKING_SIDE, Array, Photo
 
+# About 160 regions a photo, which could reach IoU 0.91 on held-out photos. A grid of 200 by 150
+# raises that ceiling by under 0.01, for half as much pixel work again.
 GRID_PIXELS = 160 * 120
 REGION_SCALE = 34
 REGION_PIXELS = 26
-LUMA_WEIGHT = 0.5  # Shading splits an object less often than colour does; Lab weighs it alike.
+LUMA_WEIGHT = 0.5  # A step in luma is often mere shading.
 
 CONTRAST_STEP = 3  # A neighbour must be this much lighter to count in a local binary pattern.
 RING = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
@@ -54,13 +56,13 @@ class Grid:
     """A photo at about GRID_PIXELS pixels."""
 
     rgb: Array  # (h, w, 3)
-    ycc: Array  # (h, w, 3) Y, Cr, Cb, which cuts as well as Lab at a tenth of the cost
+    ycc: Array  # (h, w, 3) Y, Cr, Cb, which scores the same as Lab and is cheaper
     cells: Array  # (h, w) colour cell of each pixel, the occupied ones numbered from 0
     cell_count: int
 
 
 def grid_shape(shape: tuple[int, ...]) -> tuple[int, int]:
-    scale = min((GRID_PIXELS / (shape[0] * shape[1])) ** 0.5, 400 / max(shape[:2]))
+    scale = min((GRID_PIXELS / (shape[0] * shape[1])) ** 0.5, WORKING_SIDE / max(shape[:2]))
     return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
 
 
@@ -124,13 +126,10 @@ def _run_sums(labels: Array, count: int, ycc: Array, detail: Array) -> tuple[Arr
     boxes = np.zeros((4, count), np.float32)
     sums = np.zeros((10, count), np.float32)
     for y in range(height):
-        start = luma = red = blue = luma2 = red2 = blue2 = d0 = d1 = d2 = d3 = 0
+        start = 0
+        luma = red = blue = luma2 = red2 = blue2 = d0 = d1 = d2 = d3 = np.int64(0)
         for x in range(width):
-            v, r, b = (
-                np.int64(ycc[y, x, 0]),
-                np.int64(ycc[y, x, 1]) - 128,
-                np.int64(ycc[y, x, 2]) - 128,
-            )
+            v, r, b = np.int64(ycc[y, x, 0]), ycc[y, x, 1] - 128, ycc[y, x, 2] - 128
             luma, red, blue = luma + v, red + r, blue + b
             luma2, red2, blue2 = luma2 + v * v, red2 + r * r, blue2 + b * b
             d0, d1 = d0 + detail[y, x, 0], d1 + detail[y, x, 1]
@@ -149,7 +148,7 @@ def _run_sums(labels: Array, count: int, ycc: Array, detail: Array) -> tuple[Arr
             for row, total in enumerate((luma, red, blue, luma2, red2, blue2, d0, d1, d2, d3)):
                 sums[row, region] += total
             start = stop
-            luma = red = blue = luma2 = red2 = blue2 = d0 = d1 = d2 = d3 = 0
+            luma = red = blue = luma2 = red2 = blue2 = d0 = d1 = d2 = d3 = np.int64(0)
     return moments, boxes, sums
 
 

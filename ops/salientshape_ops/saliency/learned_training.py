@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import cv2
 import numpy as np
 from sklearn.neural_network import MLPClassifier
+from threadpoolctl import threadpool_limits
 
 from salientshape_ops.colors import histogram
 from salientshape_ops.saliency.learned import inputs
@@ -20,14 +21,17 @@ VIEWS_PER_PHOTO = 6
 FEWEST_VIEWS, MOST_VIEWS = 300, 15_000  # The upper bound limits time and memory.
 SAMPLES_PER_VIEW = 60
 OFF_CENTRE_SHARE = 0.15  # Of the views: crops that may cut through the object.
-TYPICAL_AREA = 0.25
+TYPICAL_AREA = 0.25  # Of an object, as a share of its photo.
 
-ROUNDS = 40  # Each shows the network a twentieth of the samples; the last half are averaged.
+# Each round shows the network a twentieth of the samples. The weights after the later half of the
+# rounds are averaged, which stands in for a decaying learning rate.
+ROUNDS = 40
 BATCH = 256
 LEARNING_RATE = 2e-3
 L2_PENALTY = 0.04
 
 
+@threadpool_limits.wrap(1)  # Threads only slow such small products down, and could reorder sums.
 def fit(examples: Iterable[tuple[Photo, Array]]) -> Weights:
     """Weights for `learned.cut`, from photos with (H, W) labels from 0 (background) to 1 (object).
 
@@ -68,8 +72,9 @@ def _scenes(
     photos: Sequence[tuple[Photo, Array]], count: int, random: np.random.Generator
 ) -> Iterator[tuple[Scene, Array]]:
     """`count` views, of each photo in turn, with the (N,) share of object in their regions."""
-    for index in np.resize(random.permutation(len(photos)), count):
-        photo, label = _view(*photos[index], random)
+    for index in np.resize(random.permutation(len(photos)), count).tolist():
+        photo, label = photos[index]
+        photo, label = _view(photo, label, random)
         scene = describe(survey(photo, to_grid(photo)))
         regions, label = len(scene.area), resized(label, scene.labels.shape)
         yield (
@@ -97,7 +102,8 @@ def _view(photo: Photo, label: Array, random: np.random.Generator) -> tuple[Phot
     gamma = random.lognormal(0, 0.15)
     gains = random.lognormal(0, 0.08) * random.lognormal(0, 0.04, 3)
     curves = np.linspace(0, 1, 256)[None, :, None] ** gamma * gains
-    return cv2.LUT(photo, np.rint(255 * np.minimum(curves, 1)).astype(np.uint8)), label
+    table = np.rint(255 * np.minimum(curves, 1)).astype(np.uint8)
+    return np.asarray(cv2.LUT(photo, table), np.uint8), label
 
 
 def _region_targets(scene: Scene, truth: Array) -> tuple[Array, Array]:

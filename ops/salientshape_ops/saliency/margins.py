@@ -53,8 +53,8 @@ def _depth(lines: Array, edge: float) -> int:
 def _share_unlike(line: Array, color: Array) -> float:
     unlike = 0
     for x in range(len(line)):
-        step = 0
+        step = 0.0
         for channel in range(3):
-            step = max(step, abs(np.int32(line[x, channel]) - np.int32(color[channel])))
+            step = max(step, abs(float(line[x, channel]) - float(color[channel])))
         unlike += step > NOISE
     return unlike / len(line)
