@@ -1,6 +1,5 @@
 """Find the picture inside plain margins and frames, which would pass for its background."""
 
-import numpy as np
 from numba import njit
 
 from salientshape_ops.types import Array, Photo
