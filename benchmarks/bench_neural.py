@@ -30,7 +30,7 @@ RIVALS = {
     "horse": "car",
 }
 OBJECTS, RIVAL_PHOTOS, OTHERS = 52, 130, 165  # 15%, 37% and 48%.
-HARDEST = "car"  # Its collection holds motorbikes, which SigLIP scores almost as high.
+HARDEST = "car"  # Its collection holds buses and motorbikes, which SigLIP scores almost as high.
 
 
 @dataclass

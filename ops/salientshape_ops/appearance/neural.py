@@ -17,10 +17,8 @@ from salientshape_ops.types import Array, Photo, Weights
 
 Precision = Literal["auto", "fp32", "bfloat16"]
 
-PATCHES = 320  # Features then take about G/3 in fp32, and time grows in step with the count.
+PATCHES = 320  # Features then take about G/3.6 in fp32, and time grows in step with the count.
 SCENE_SHARE = 0.3  # Of a summary is the mean patch, which sees objects that the class token omits.
-# The cut's smoothness wears thin parts away unless the evidence is strong and leans to the object.
-EVIDENCE_GAIN, EVIDENCE_LEAN = 2.0, 0.5  # IoU 0.908, against 0.903 for (1, 0).
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ class NeuralAppearance:
     def evidence(self, prior: Weights, photo: Photo, dense: Array | None) -> Array:
         patches = _patches(dense)
         inputs = outline_inputs(photo, patches, neural_prior.coverage(prior, patches))
-        return EVIDENCE_GAIN * (_networks().outline(inputs) + EVIDENCE_LEAN)
+        return _networks().outline(inputs)
 
 
 def patch_grid(shape: tuple[int, ...]) -> tuple[int, int]:

@@ -11,10 +11,12 @@ from salientshape_ops.colors import color_bins, histogram
 from salientshape_ops.scaling import resized
 from salientshape_ops.types import Array, Photo
 
+# The shipped network was trained with these values: changing one means training it again.
 PIXELS_PER_PATCH = 8
 TEMPERATURES = (0.1, 0.25)  # Of cosines: a patch's few nearest, and its whole kind.
 COLOR_LEVELS = 16
 NEARBY = 2 * PIXELS_PER_PATCH + 1
+LAB_SPREAD = np.array([50, 20, 20], np.float32)
 CHANNELS = 8
 
 
@@ -22,7 +24,7 @@ def outline_inputs(photo: Photo, patches: Array, coverage: Array) -> Array:
     """Float32 (8 rows, 8 columns, CHANNELS) of order 1: L, a, b, then five maps of the object."""
     shape = (patches.shape[0] * PIXELS_PER_PATCH, patches.shape[1] * PIXELS_PER_PATCH)
     small = resized(photo, shape)
-    lab = (cv2.cvtColor(small, cv2.COLOR_RGB2Lab) - np.float32(128)) / np.float32([50, 20, 20])
+    lab = (cv2.cvtColor(small, cv2.COLOR_RGB2Lab) - np.float32(128)) / LAB_SPREAD
     maps = [
         cv2.resize(each, shape[::-1], interpolation=cv2.INTER_CUBIC)
         for each in (coverage, *_by_likeness(patches, coverage))

@@ -11,7 +11,7 @@ MOST_CANDIDATES = 3000  # Bounds the similarity matrix at 36 MB.
 NOISE = 0.1  # The variance of one representative's verdict.
 
 # SigLIP's log-odds for "a photo of a <keyword>." lie from -8 to 0 on photos of the object, from
-# -10 to -8 on its nearest rivals (motorbikes for "car") and near -15 on unrelated photos. The
+# -10 to -8 on its nearest rivals (buses for "car") and near -15 on unrelated photos. The
 # boundary rises for a text that SigLIP is very sure of, as the scores of its rivals do.
 LOWEST_MATCH = -8.25
 BELOW_BEST_MATCHES = 5.5
