@@ -98,5 +98,10 @@ def _line(event: Event) -> str:
         line += f"{plural(record.readable, 'photo')} ranked"
         if not record.sketches:
             line += " by agreement alone, as there is no sketch"
+        if record.features and record.dropped.get("relevance") and not record.survivors:
+            line += (
+                f"; none seems to show {record.prompt or event.keyword!r}, so name the object "
+                "with --keyword or `prompt:`"
+            )
         return line + (f"; failed: {counts(record.failures)}" if record.failures else "")
     return event.text

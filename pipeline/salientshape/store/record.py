@@ -42,6 +42,10 @@ class Record(BaseModel):
     def readable(self) -> int:
         return self.photos - sum(self.failures.values())
 
+    @property
+    def survivors(self) -> int:
+        return self.readable - sum(self.dropped.values())
+
     def table(self, model: bytes | None) -> pa.Table:
         """The row of the `runs` table."""
         row = dict(self) | {

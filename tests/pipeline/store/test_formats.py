@@ -1,0 +1,44 @@
+"""A result stored in each format version still opens, whole. Never regenerate these folders."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from salientshape.encoding import decode_mask, decode_photo
+from salientshape.report.page import write_report
+from salientshape.results import Results
+from salientshape.segmenting import make_cutter
+from salientshape.store.schema import FORMAT_VERSION, OBJECTS
+from salientshape_ops.shape.describe import SHAPE, describe
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def old(request):
+    """Three small synthetic fish, an outlier and an empty file, after one group round."""
+    return Results(Path(__file__).parent / f"format-{request.param}")
+
+
+def test_its_tables_and_report_open(old, tmp_path):
+    objects = old.stored("fish").objects()
+    assert objects.schema.equals(OBJECTS)
+    assert objects["status"].to_pylist() == ["ok"] * 4 + ["empty"]
+    assert old.sql("SELECT count(mask) FROM rounds")[0][0].as_py() == 8
+    write_report(old, str(tmp_path / "report.html"))
+    assert "empty.jpg" in (tmp_path / "report.html").read_text()
+
+
+def test_its_shapes_mean_what_they_meant(old):
+    best = old.objects().to_pylist()[0]
+    mask = decode_mask(best["mask"])
+    stored, now = np.frombuffer(best["shapes"], SHAPE), describe(mask)
+    for name in SHAPE.names:
+        assert np.allclose(stored[name], now[name], atol=1), name
+    assert old.query(mask.astype(np.uint8) * 255)[0].image == best["image"]
+
+
+def test_its_prior_still_cuts(old):
+    best = old.objects().to_pylist()[0]
+    photo = decode_photo(old.stored("fish").copies([best["image"]])[0])
+    mask, then = make_cutter(prior=old.store.root.url).cut(photo).mask, decode_mask(best["mask"])
+    assert (mask & then).sum() / (mask | then).sum() > 0.8
