@@ -75,17 +75,24 @@ def _from_file(file: DatasetsFile, folder: str) -> tuple[list[Collection], Setti
     collections = [
         Collection(
             keyword,
-            absolute(entry.images, folder),
-            tuple(absolute(sketch, folder) for sketch in entry.sketch),
-            entry.truth and absolute(entry.truth, folder),
+            _located(entry.images, folder),
+            tuple(_located(sketch, folder) for sketch in entry.sketch),
+            entry.truth and _located(entry.truth, folder),
             entry.prompt,
         )
         for keyword, entry in file.keywords.items()
     ]
     settings = file.settings
     if settings.saliency not in METHODS and settings.saliency.endswith(".npz"):
-        settings = settings.model_copy(update={"saliency": absolute(settings.saliency, folder)})
+        settings = settings.model_copy(update={"saliency": _located(settings.saliency, folder)})
     return collections, settings
+
+
+def _located(path: str, folder: str) -> str:
+    """A typed path as the disk spells it: systems encode the same accents in two ways."""
+    forms = (path, *(unicodedata.normalize(form, path) for form in ("NFC", "NFD")))
+    urls = [absolute(each, folder) for each in forms]
+    return next(filter(os.path.exists, urls), urls[0])
 
 
 def _from_source(source: str, keywords: Sequence[str], shares_disk: bool) -> list[Collection]:

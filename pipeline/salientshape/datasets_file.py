@@ -16,7 +16,9 @@ M = TypeVar("M", bound=BaseModel)
 MAX_FILE_BYTES = 10_000_000
 
 _UNSET = ("", "~", "null", "Null", "NULL")
-_SYNTAX_HINT = "Indent with spaces, not tabs, and put quotes round text that has : # * or &."
+_SYNTAX_HINT = (
+    "Indent with spaces, not tabs; quote text that has : # * or &; and leave out ``` lines."
+)
 _SHAPES = {
     "model_type": "expected `key: value` lines, indented under it.",
     "dict_type": "expected `keyword:` lines, indented under it, with no dashes.",
@@ -80,6 +82,8 @@ def validated(model: type[M], content: Any, *above: str) -> M:
 
 
 def _parsed(data: bytes) -> Any:
+    if b"\0" not in data:  # Text pasted from a web page has no-break spaces, unknown to YAML.
+        data = data.replace("\N{NO-BREAK SPACE}".encode(), b" ")
     try:
         return _without_unset(yaml.load(data, _TextLoader) or {})
     except yaml.reader.ReaderError as error:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from salientshape.datasets import make_request
@@ -42,6 +44,7 @@ def test_keywords_stay_as_typed(read):
         GOOD.replace("\n", "\r\n"),
         "---\n# comment\n" + GOOD.replace("\n", "  \n\n"),
         GOOD.replace("photos", "./photos/"),
+        GOOD.replace(" ", "\N{NO-BREAK SPACE}"),
         "keywords:\n  dog:\n    <<: {images: photos}\n",
     ],
 )
@@ -78,6 +81,12 @@ def test_a_file_as_people_save_it_reads_the_same(read, content):
 def test_a_mistake_is_named_with_its_fix(read, content, message):
     with pytest.raises(UsageError, match=message):
         read(content)
+
+
+def test_a_path_is_found_however_its_accents_are_encoded(read, tmp_path):
+    (tmp_path / "caf\u00e9").mkdir()
+    [dog] = read(GOOD.replace("photos", "cafe\u0301")).collections
+    assert Path(dog.images).samefile(tmp_path / "caf\u00e9")
 
 
 def test_options_override_the_file(read):

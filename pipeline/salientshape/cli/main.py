@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
@@ -41,6 +42,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     # A stop request from a container platform gets the same clean-up as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A keyword may be beyond the console's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="salientshape")
     except SalientShapeError as error:

@@ -27,6 +27,9 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield bench.timed("`segment`, one photo", _start_to_exit("segment", bench.sample[0], *out), 4)
     seconds = _start_to_exit("segment", bench.scratch / "large.jpg", *out)
     yield bench.timed("`segment`, one 12-megapixel JPEG", seconds, 4)
+    sketch = ("--sketch", bench.data / "keywords/horse/sketch.png")
+    seconds = _start_to_exit("query", jobs.stored(bench, 3000), *sketch)
+    yield bench.timed("`query`, 3,000 photos", seconds, 3)
     yield from _cutouts(bench, large)
 
 
