@@ -67,8 +67,12 @@ def run(
     }
     overrides = {name: value for name, value in options.items() if value is not None}
     request = make_request(source, keyword or (), sketch or (), limit, overrides, not address)
-    with progress() as report:
-        summary = launch(request, out, connect(workers, address), report, retry_failed)
+    try:
+        with progress() as report:
+            summary = launch(request, out, connect(workers, address), report, retry_failed)
+    except KeyboardInterrupt:
+        warn("Interrupted. The same command resumes the run.")
+        raise
     show_summary(summary)
     if summary.errors:
         raise Exit(1)

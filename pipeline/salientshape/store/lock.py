@@ -14,6 +14,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 
 import psutil
 
@@ -115,9 +116,10 @@ def _beat(mine: Location, released: threading.Event) -> None:
 
 
 def _machine() -> str:
-    """Equal only where process ids mean the same. Containers may share a host name."""
-    ids = os.readlink("/proc/self/ns/pid") if psutil.LINUX else ""
-    return f"{socket.gethostname()} {ids}"
+    """Equal only where process ids mean the same. Machines and containers may share a name."""
+    if not psutil.LINUX:
+        return socket.gethostname()
+    return Path("/proc/sys/kernel/random/boot_id").read_text() + os.readlink("/proc/self/ns/pid")
 
 
 def _stamp() -> bytes:
