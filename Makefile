@@ -16,7 +16,7 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# DATA is the evaluation data of docs/benchmarks.md. ONLY names some of the benchmarks.
+# DATA is the folder that docs/benchmarks.md describes. ONLY names some of the benchmarks.
 DATA ?= ../shared/data
 bench: .venv/dev-installed $(if $(CONDA),.tools/bin/minio)
 	$(BIN)/python -m benchmarks "$(DATA)" $(ONLY)

@@ -8,8 +8,9 @@ FROM python:${PYTHON}-bookworm AS build
 ENV PATH=/opt/salientshape/bin:$PATH
 RUN python -m venv /opt/salientshape
 ARG NEURAL=""
-ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-RUN if [ -n "$NEURAL" ]; then pip install --no-cache-dir --index-url "$TORCH_INDEX" torch==2.13.0; fi
+# PyTorch's own index of CPU builds makes the neural image several GB smaller.
+ARG TORCH_INDEX=""
+RUN if [ -n "$NEURAL" ]; then pip install --no-cache-dir ${TORCH_INDEX:+--index-url "$TORCH_INDEX"} torch==2.13.0; fi
 WORKDIR /source
 COPY pyproject.toml README.md ./
 COPY ops ops

@@ -55,7 +55,7 @@ services:
     profiles: [client]
 
   minio:
-    image: ${MINIO_IMAGE:-quay.io/minio/minio:RELEASE.2025-01-20T14-49-07Z}
+    image: ${MINIO_IMAGE:-minio/minio:RELEASE.2025-01-20T14-49-07Z}
     command: [server, /store, --console-address, ":9001"]
     environment:
       MINIO_ROOT_USER: *user

@@ -72,8 +72,10 @@ class _PhotoScores(NamedTuple):
 
 def evaluate(results: Results, keyword: str | None = None, truth: str | None = None) -> Evaluation:
     """Score each keyword that has truth. `truth` replaces the one that the run recorded."""
-    scores = {}
-    for name in results.select(keyword):
+    scores, keywords = {}, results.select(keyword)
+    if truth and len(keywords) > 1:
+        raise UsageError("--truth labels one keyword's photos: say which with --keyword.")
+    for name in keywords:
         stored = results.stored(name)
         if url := truth or stored.record.truth:
             scores[name] = score_keyword(stored, Labels(url))
@@ -117,6 +119,8 @@ def _photo_scores(
     stored: StoredKeyword, labels: Labels, chosen: set[str]
 ) -> Iterator[tuple[str, _PhotoScores]]:
     def scored(rows: Sequence[dict]) -> tuple[str, _PhotoScores]:
+        # A photo may fail in one group round alone; its first cut then stands in.
+        rows = [row if row["mask"] else rows[0] for row in rows]
         masks = [decode_mask(row["mask"]) for row in rows]
         label = labels.read(rows[0]["image"], masks[0].shape)
         maps = (resized(decode_grey(row["saliency"]), masks[0].shape) for row in rows)

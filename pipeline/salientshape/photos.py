@@ -9,6 +9,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from salientshape.errors import PhotoError
+from salientshape_ops.scaling import shape_within
 from salientshape_ops.types import WORKING_SIDE, Photo
 
 MAX_PIXELS = 120_000_000  # Holds a 108-megapixel phone photo, and decodes in about 500 MB.
@@ -64,8 +65,7 @@ def open_upright(data: bytes, side: int | None) -> Image.Image:
 
 def fitted(size: tuple[int, int], side: int | None) -> tuple[int, int]:
     """`size` scaled down, never up, to a longest side of `side`."""
-    scale = 1.0 if side is None else min(1.0, side / max(size))
-    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+    return size if side is None else shape_within(size, side)
 
 
 def _read(data: bytes, side: int | None) -> tuple[Image.Image, tuple[int, int]]:

@@ -2,7 +2,13 @@
 
 import re
 
-_USER_INFO = re.compile(r"(?<=://)[^/\s?#]*@")
+_USER_INFO = re.compile(
+    r"(?:(?<=http://)|(?<=https://))[^/\s?#]*@"  # On the web, a lone user name may be a token.
+    r"|(?<=://)[^/\s?#:]*:[^/\s?#]*@"
+    # A password with / ? or # in it, told from a port and from the :: of an fsspec chain.
+    r"|(?<=://)(?<!file://)[^/\s:@\[]+:(?!\d*[?#]|\d+/)[^\s@:]*@",
+    re.IGNORECASE,
+)
 _SECRET_PARAMETER = re.compile(
     r"(?<=[?&;])([\w.-]*(?:signature|credential|token|secret|password|keyid|accessid|hmac"
     r"|(?:api|access)[_-]?key)|jwt|pass|pwd|sig|key|auth|key-pair-id|policy)=[^&\s'\"]*",

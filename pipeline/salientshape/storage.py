@@ -1,6 +1,6 @@
 """Files at any fsspec URL: literal names, whole writes, and patience with a hiccup."""
 
-import errno
+import json
 import os
 import posixpath
 import re
@@ -9,37 +9,29 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random_exponential
 
-from salientshape.errors import StorageError, UsageError
-from salientshape.redaction import explain, redact
+from salientshape.errors import StorageError
+from salientshape.filesystems import (
+    CONCURRENCY,
+    Side,
+    connect,
+    is_storage_fault,
+    may_pass,
+    walk,
+    without_endpoint,
+)
+from salientshape.redaction import redact
 
 T = TypeVar("T")
 R = TypeVar("R")
-Side = Literal["input", "output"]
 
 PATIENCE = 120.0  # Seconds for which work in progress waits for storage to come back.
-CONCURRENCY = 16  # Requests in flight per task: hides 30 ms of latency behind 2 ms of work.
 TEMPORARY_SUFFIX = ".salientshape-tmp"
-
-_LASTING_ERRNOS = {
-    *(errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS),
-    *(errno.ENAMETOOLONG, errno.ELOOP, errno.EINVAL),
-}
-_LASTING_ERRORS = (PermissionError, IsADirectoryError, NotADirectoryError, FileExistsError)
-_ENDPOINT = re.compile(r'(?<=URL): "[^"]*"')  # As botocore's messages quote it.
-_S3_VARIABLES = {
-    "ENDPOINT_URL": "endpoint_url",
-    "ACCESS_KEY_ID": "key",
-    "SECRET_ACCESS_KEY": "secret",
-    "SESSION_TOKEN": "token",
-    "PROFILE": "profile",
-}
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,11 +63,11 @@ class Location:
 
     @property
     def fs(self) -> fsspec.AbstractFileSystem:
-        return _connect(self.root, self.side)[0]
+        return connect(self.root, self.side)[0]
 
     @property
     def path(self) -> str:
-        root = _connect(self.root, self.side)[1]
+        root = connect(self.root, self.side)[1]
         return posixpath.join(root, self.below) if self.below else root
 
     @property
@@ -88,7 +80,7 @@ class Location:
     def attempt(self, action: Callable[[], T]) -> T:
         """Run one storage `action` under this location's retries and errors."""
         retrying = Retrying(
-            retry=retry_if_exception(_may_pass),
+            retry=retry_if_exception(may_pass),
             stop=stop_after_delay(self.patience),
             wait=wait_random_exponential(multiplier=0.2, min=0.1, max=5),
             reraise=True,
@@ -96,13 +88,20 @@ class Location:
         try:
             return retrying(action)
         except Exception as error:
-            if _is_storage_fault(error) and not isinstance(error, FileNotFoundError):
-                cause = _ENDPOINT.sub("", explain(error))
+            if is_storage_fault(error) and not isinstance(error, FileNotFoundError):
+                cause = without_endpoint(error)
                 raise StorageError(f"Cannot use {self.url}: {cause}") from None
             raise
 
     def read(self, start: int | None = None, end: int | None = None) -> bytes:
         return self.attempt(lambda: self.fs.cat_file(self.path, start=start, end=end))
+
+    def read_json(self) -> Any:
+        """None for a file that is missing, or that a power cut has left unreadable."""
+        try:
+            return json.loads(self.read())
+        except (FileNotFoundError, json.JSONDecodeError):
+            return None
 
     def write(self, data: bytes) -> None:
         """Replace the file, so that readers see all of the old one or all of the new."""
@@ -153,7 +152,7 @@ class Location:
     def files(self, depth: int | None = None) -> dict[str, dict[str, Any]]:
         """fsspec's details of the files in and, to `depth`, below this folder, by relative path."""
         try:
-            return self.attempt(lambda: dict(_walk(self.fs, self.path.rstrip("/"), (), depth)))
+            return self.attempt(lambda: dict(walk(self.fs, self.path.rstrip("/"), depth)))
         except FileNotFoundError:
             return {}
 
@@ -185,62 +184,3 @@ def concurrently(action: Callable[[T], R], inputs: Iterable[T]) -> list[R]:
         return [action(inputs[0])]
     with ThreadPoolExecutor(CONCURRENCY) as pool:
         return list(pool.map(action, inputs))
-
-
-def _walk(
-    fs: fsspec.AbstractFileSystem, folder: str, above: tuple[int, ...], depth: int | None
-) -> Iterable[tuple[str, dict[str, Any]]]:
-    """`fs.find`, also following links, except back into the linked folders `above`."""
-    for path, info in fs.find(folder, maxdepth=depth, detail=True).items():
-        name = path[len(folder) :].lstrip("/")
-        if info.get("islink"):
-            with suppress(OSError):  # A broken link is listed, and fails when it is read.
-                info = fs.info(path)
-        if info["type"] != "directory":
-            if name and not path.endswith("/"):
-                yield name, info
-        elif info.get("islink") and info["ino"] not in (seen := (*above, fs.info(folder)["ino"])):
-            yield from ((f"{name}/{inner}", each) for inner, each in _walk(fs, path, seen, depth))
-
-
-@lru_cache(maxsize=4096)
-def _connect(url: str, side: Side) -> tuple[fsspec.AbstractFileSystem, str]:
-    if "://" not in url:
-        return LocalFileSystem(), LocalFileSystem._strip_protocol(url)
-    try:
-        return fsspec.url_to_fs(url, **({"s3": _s3_options(side)} if "s3://" in url else {}))
-    except (ImportError, ValueError) as error:
-        raise UsageError(f"Cannot open {redact(url)}: {explain(error)}") from None
-
-
-def _s3_options(side: Side) -> dict[str, Any]:
-    prefix = f"SALIENTSHAPE_{side.upper()}_"
-    options: dict[str, Any] = {
-        option: value
-        for variable, option in _S3_VARIABLES.items()
-        if (value := os.environ.get(prefix + variable))
-    }
-    if os.environ.get(prefix + "ANONYMOUS", "").lower() in ("1", "true", "yes"):
-        options["anon"] = True
-    return options | {
-        "use_listings_cache": False,
-        "max_concurrency": 1,  # Any more, and s3fs sends a HEAD before each GET.
-        "config_kwargs": {
-            "max_pool_connections": 2 * CONCURRENCY,
-            "retries": {"total_max_attempts": 1},  # `Location.attempt` does the waiting.
-        },
-    }
-
-
-def _is_storage_fault(error: BaseException) -> bool:
-    library = type(error).__module__.partition(".")[0]
-    return isinstance(error, OSError) or library in ("botocore", "aiobotocore", "aiohttp", "fsspec")
-
-
-def _may_pass(error: BaseException) -> bool:
-    return (
-        _is_storage_fault(error)
-        and not isinstance(error, (FileNotFoundError, *_LASTING_ERRORS))
-        and getattr(error, "errno", None) not in _LASTING_ERRNOS
-        and "XMinioStorageFull" not in repr(error.__cause__)
-    )

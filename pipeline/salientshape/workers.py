@@ -1,6 +1,5 @@
 """Work on many photos on this machine, with no cluster."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Concatenate, ParamSpec, Self, TypeVar
@@ -23,7 +22,11 @@ class Workers:
 
     def __init__(self, count: int | None, load: float) -> None:
         if count is None:
-            count = min(_cores(), 1 + int(load // PHOTOS_PER_PROCESS))
+            count = 1 + int(load // PHOTOS_PER_PROCESS)
+            if count > 1:
+                from dask.system import CPU_COUNT  # It heeds a container's quota.
+
+                count = min(count, CPU_COUNT)
         if count < 1:
             raise UsageError("workers must be at least 1.")
         self._owners = ThreadPoolExecutor(count)  # Each of these threads has one process.
@@ -49,7 +52,3 @@ class Workers:
     ) -> R:
         """`isolation.on_photo`, in the next free process."""
         return self._owners.submit(lambda: on_photo(subject, function, *args, **kwargs)).result()
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -28,7 +28,8 @@ def test_a_query_needs_only_the_objects_table(results, collection, tmp_path):
 
 
 def test_a_stored_mask_finds_its_own_photo(results, tmp_path):
-    row = results.objects("fish").to_pylist()[3]
+    # An outlier, since the synthetic fish are all but alike.
+    row = [each for each in results.objects("fish").to_pylist() if each["area"]][-1]
     Image.open(io.BytesIO(row["mask"])).transpose(Image.Transpose.FLIP_LEFT_RIGHT).save(
         tmp_path / "own.png"
     )

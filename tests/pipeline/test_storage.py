@@ -1,8 +1,9 @@
 import errno
+import os
 
 import pytest
 
-from salientshape.errors import StorageError
+from salientshape.errors import StorageError, UsageError
 from salientshape.redaction import redact
 from salientshape.storage import Location, absolute
 
@@ -47,3 +48,41 @@ def test_credentials_are_taken_out_of_text():
     assert redact(text) == (
         "GET https://host/a@2x.jpg?X-Amz-Signature=REDACTED&size=9&api_key=REDACTED failed"
     )
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("s3://key:ab/cd@bucket/p", "s3://bucket/p"),
+        ("sftp://me:pa#ss@host/p", "sftp://host/p"),
+        ("https://token@host/p", "https://host/p"),
+        ("abfs://box@account/p", None),
+        ("http://host:8080/a@2x.jpg", None),
+        ("zip://a.jpg::s3://bucket/all@2x.zip", None),
+    ],
+)
+def test_only_credentials_are_taken_out(url, shown):
+    assert redact(url) == (shown or url)
+
+
+def test_a_folder_that_cannot_be_listed_is_an_error_not_a_shorter_list(tmp_path, monkeypatch):
+    for name in ("open/a.jpg", ".shut/b.jpg", "shut/c.jpg"):
+        (Location(str(tmp_path)) / name).write(b"")
+    scandir, shut = os.scandir, [".shut"]
+
+    def refusing(path):
+        if os.path.basename(path) in shut:
+            raise PermissionError(errno.EACCES, "denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    assert sorted(Location(str(tmp_path)).files()) == ["open/a.jpg", "shut/c.jpg"]
+    shut.append("shut")
+    with pytest.raises(StorageError, match="shut"):
+        Location(str(tmp_path)).files()
+
+
+def test_an_endpoint_needs_its_scheme(monkeypatch):
+    monkeypatch.setenv("SALIENTSHAPE_INPUT_ENDPOINT_URL", "127.0.0.1:9")
+    with pytest.raises(UsageError, match="http://"):
+        Location("s3a://never-opened").info()

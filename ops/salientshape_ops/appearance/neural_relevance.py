@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from salientshape_ops.saliency.learned_network import sigmoid
+from salientshape_ops.mixture import probability
 from salientshape_ops.types import Array
 
 PHOTOS_PER_REPRESENTATIVE = 32
@@ -61,15 +61,15 @@ def spread(summaries: Array, chosen: Array, matches: Array) -> Array:
     boundary = max(LOWEST_MATCH, np.sort(matches)[-3:].mean() - BELOW_BEST_MATCHES)
     said = TEXT_WEIGHT * (matches - boundary)
     seen = vectors[chosen]
-    votes = np.linalg.solve(seen @ seen.T + NOISE * np.eye(len(seen)), sigmoid(said))
+    votes = np.linalg.solve(seen @ seen.T + NOISE * np.eye(len(seen)), probability(said))
     log_odds = SHARPNESS * (vectors @ (votes @ seen) - 0.4)
     log_odds[chosen] = said
 
     whitened = vectors @ np.linalg.inv(vectors.T @ vectors + RIDGE * np.eye(vectors.shape[1]))
     leverage = np.einsum("nd,nd->n", whitened, vectors)
-    rejected = sigmoid(-said)
+    rejected = probability(-said)
     for _ in range(SWEEPS):
-        chance = sigmoid(log_odds)
+        chance = probability(log_odds)
         left_out = (whitened @ (chance @ vectors) - leverage * chance) / (1 - leverage)
         # The ridge shrinks a small class more, and lifts a rival that resembles the object. So
         # the scale runs from what the rejected representatives reach to what the object reaches.
@@ -77,4 +77,4 @@ def spread(summaries: Array, chosen: Array, matches: Array) -> Array:
         high = max(0.5, low + 0.2, left_out @ chance / (chance.sum() + 1e-9))
         log_odds = SHARPNESS * ((left_out - low) / (high - low) - MIDWAY)
         log_odds[chosen] = said + log_odds[chosen].clip(-MOST_OVERRULED, MOST_OVERRULED)
-    return sigmoid(log_odds)
+    return probability(log_odds)

@@ -8,9 +8,10 @@ import numpy as np
 
 from salientshape_ops.colors import histogram
 from salientshape_ops.graphcut import boundary_band, contrast_scale, grid_cut
+from salientshape_ops.mixture import probability
 from salientshape_ops.saliency.learned_context import region_context, seam_context
 from salientshape_ops.saliency.learned_features import Scene, describe
-from salientshape_ops.saliency.learned_network import logit, predict, sigmoid
+from salientshape_ops.saliency.learned_network import logit, predict
 from salientshape_ops.saliency.learned_survey import Grid, grid_shape, survey, to_grid
 from salientshape_ops.saliency.margins import interior
 from salientshape_ops.scaling import resized, to_bytes
@@ -58,7 +59,7 @@ def recut(photo: Photo, first: Cut, evidence: Array, prior_weight: float) -> Cut
     prior = resized(evidence, shape) + DETAIL_GAIN * (saliency.astype(np.float32) - coarse)
     blend = (1 - prior_weight) * cv2.LUT(saliency, LOG_ODDS) + prior_weight * prior
     # The first saliency holds its own colour term already, so only the prior's share is added.
-    color = _color_log_odds(grid, sigmoid(blend))
+    color = _color_log_odds(grid, probability(blend))
     return _outline(photo, grid, blend + prior_weight * COLOR_WEIGHT * color, color, first.regions)
 
 
@@ -70,7 +71,7 @@ def inputs(name: str, scene: Scene, weights: Weights) -> Array:
     seams = seam_context(scene, log_odds, hidden)
     if name == "seam":
         return seams
-    return region_context(scene, log_odds, hidden, sigmoid(predict(weights, "seam", seams)[0]))
+    return region_context(scene, log_odds, hidden, probability(predict(weights, "seam", seams)[0]))
 
 
 @cache
@@ -83,14 +84,14 @@ def _cut_picture(picture: Photo, weights: Weights) -> Cut:
     grid = to_grid(picture)
     scene = describe(survey(picture, grid))
     regions = _adjusted(predict(weights, "second", inputs("second", scene, weights))[0], scene.area)
-    chance = cv2.GaussianBlur(sigmoid(regions).take(scene.labels), (5, 5), BLUR)
+    chance = cv2.GaussianBlur(probability(regions).take(scene.labels), (5, 5), BLUR)
     color = _color_log_odds(grid, chance)
     return _outline(picture, grid, logit(chance) + COLOR_WEIGHT * color, color, len(regions))
 
 
 def _adjusted(log_odds: Array, area: Array) -> Array:
     """The regions' log-odds: leaning to precision, but raised if even the best are unsure."""
-    chance = sigmoid(log_odds)
+    chance = probability(log_odds)
     confidence = logit(np.square(chance) @ area / (chance @ area + 1e-6))
     return log_odds + LEAN + np.clip(CONFIDENT - confidence, 0, MOST_RAISE)
 
@@ -108,7 +109,7 @@ def _outline(photo: Photo, grid: Grid, log_odds: Array, color: Array, regions: i
     free = (np.abs(log_odds) < SURE) | boundary_band(log_odds > 0, 1)
     beta = EDGE_SENSITIVITY * contrast_scale(grid.ycc)
     mask = _tidied(grid_cut(log_odds, grid.ycc, SMOOTHNESS, free, beta=beta), color > OWN_COLOR)
-    return Cut(upscale_mask(mask, grid.rgb, photo), to_bytes(sigmoid(log_odds)), regions)
+    return Cut(upscale_mask(mask, grid.rgb, photo), to_bytes(probability(log_odds)), regions)
 
 
 def _tidied(mask: Mask, own_color: Mask) -> Mask:

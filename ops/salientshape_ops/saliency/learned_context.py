@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
+from salientshape_ops.mixture import probability
 from salientshape_ops.saliency.learned_features import Scene, pool
-from salientshape_ops.saliency.learned_network import everywhere, logit, rows, sigmoid
+from salientshape_ops.saliency.learned_network import everywhere, logit, rows
 from salientshape_ops.saliency.learned_paths import path_costs
 from salientshape_ops.types import Array
 
@@ -17,7 +18,7 @@ PROBES = np.concatenate([[(0, 0)], RING * 2, RING * REACH]) + REACH
 def seam_context(scene: Scene, log_odds: Array, hidden: Array) -> Array:
     """(S, E) features of the seams, given the regions' `log_odds` and (H, N) `hidden` layer."""
     a, b = scene.seams
-    chance = sigmoid(log_odds)
+    chance = probability(log_odds)
     state = rows(log_odds, chance, hidden)
     gaps = np.abs(state.take(a, 1) - state.take(b, 1))
     return rows(scene.seam_features, chance[a] + chance[b], gaps)
@@ -25,7 +26,7 @@ def seam_context(scene: Scene, log_odds: Array, hidden: Array) -> Array:
 
 def region_context(scene: Scene, log_odds: Array, hidden: Array, outline: Array) -> Array:
     """(C, N) features of the regions, given also each seam's (E,) chance of being an `outline`."""
-    chance = sigmoid(log_odds)
+    chance = probability(log_odds)
     # How few outlines part a region from the likely object, the likely background and the border.
     starts = rows(1 - chance, chance, np.where(scene.border.any(0), chance, 1))
     return rows(

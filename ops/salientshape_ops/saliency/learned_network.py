@@ -33,10 +33,6 @@ def everywhere(count: int, *values: Array) -> Array:
     return np.concatenate(values, dtype=np.float32)[:, None].repeat(count, 1)
 
 
-def sigmoid(log_odds: Array) -> Array:
-    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
-
-
 def logit(chance: Array, margin: float = 0.01) -> Array:
     """Log-odds, kept finite by moving `chance` about `margin` away from 0 and 1."""
     return np.log((chance + margin) / (1 + margin - chance))

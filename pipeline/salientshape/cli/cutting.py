@@ -1,6 +1,5 @@
 """The commands that read photos: `run`, `segment`, `train` and `demo`."""
 
-import os
 import shlex
 import time
 from collections import Counter
@@ -13,6 +12,7 @@ from salientshape.cli.options import Saliency, Workers
 from salientshape.cli.text import plural, say, warn
 from salientshape.errors import UsageError
 
+DEMO_WORKERS = 2  # Each one compiles the kernels on a first run, and the job is small.
 DEMO_QUERY = """\
 SELECT keyword, rank, image, area, distance
 FROM objects WHERE rank <= 3 ORDER BY keyword, rank"""
@@ -141,7 +141,7 @@ def demo(
     generated = write_collection(folder)
     say("Running. The first run after an install also compiles the kernels.")
     out = str(folder / "results")
-    run(str(datasets or generated), out, workers=min(os.cpu_count() or 1, 4))
+    run(str(datasets or generated), out, workers=DEMO_WORKERS)
     say("")
     evaluate(out)
     best = Results(out).sql(DEMO_QUERY)

@@ -4,6 +4,7 @@ Labels and copied photos have no room for a signature, so the list holds each fi
 """
 
 import hashlib
+import threading
 from collections.abc import Callable, Collection
 
 from pydantic import BaseModel, ValidationError
@@ -13,6 +14,7 @@ from salientshape.outputs import refuse_foreign
 from salientshape.storage import Location, absolute, concurrently
 
 MANIFEST = ".salientshape-export"
+SET_ASIDE = "_earlier"
 
 
 class _Manifest(BaseModel):
@@ -25,10 +27,16 @@ class Destination:
     """Where `paths` are to be written, in place of the earlier files for which `replaces` holds.
 
     Raises `UsageError`, with nothing touched, if that would cost a file that is not ours.
+    The first write removes the `index`: a data set without it is plainly unfinished.
     """
 
     def __init__(
-        self, url: str, format: str, paths: Collection[str], replaces: Callable[[str], bool]
+        self,
+        url: str,
+        format: str,
+        paths: Collection[str],
+        replaces: Callable[[str], bool],
+        index: str | None = None,
     ) -> None:
         folder = Location(absolute(url), "output")
         refuse_foreign(folder, ())
@@ -43,19 +51,31 @@ class Destination:
         self._manifest = _Manifest(format=format, files=earlier | dict.fromkeys(paths))
         self._kept = {path: earlier[path] for path in earlier.keys() - self._replaced}
         self._written: dict[str, str] = {}
-        folder.make_bucket()
-        self._save()
+        self._index = index
+        self._begun, self._beginning = False, threading.Lock()
 
     def write(self, path: str, data: bytes) -> None:
+        with self._beginning:
+            if not self._begun:
+                self.folder.make_bucket()
+                self._save()
+                if self._index:
+                    self.remove(self._index)
+                self._begun = True
         (self.folder / path).write(data)
         self._written[path] = hashlib.sha256(data).hexdigest()
 
     def remove(self, path: str) -> None:
         (self.folder / path).remove()
 
-    def tidy(self) -> int:
-        """Remove the earlier files that were not written again, and count them."""
+    def tidy(self, failed: Collection[str]) -> int:
+        """Remove the earlier files that were not written again, and count them.
+
+        Those at `failed` paths may be all that is left of a photo, so they move to `SET_ASIDE`.
+        """
         stale = self._replaced - self._written.keys()
+        for path in stale & set(failed):
+            (self.folder / SET_ASIDE / path).write((self.folder / path).read())
         concurrently(self.remove, stale)
         self._manifest.files = dict(sorted((self._kept | self._written).items()))
         self._save()

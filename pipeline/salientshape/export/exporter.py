@@ -69,11 +69,11 @@ def export(
 
     paths = [path for each in chosen for path in each.paths]
     load = sum(1 + each.row["width"] * each.row["height"] / PIXELS_PER_LOAD for each in chosen)
-    entries, failures = [], {}
+    entries, failures, failed = [], {}, []
     with Workers(workers, load) as pool:
         if form.index:
-            destination = Destination(to, format, [*paths, form.index.path], lambda _: True)
-            destination.remove(form.index.path)  # A data set without it is plainly unfinished.
+            index = form.index.path
+            destination = Destination(to, format, [*paths, index], lambda _: True, index)
         else:
             destination = Destination(to, format, paths, lambda path: path.split("/")[0] in folders)
         renderer = Renderer(format, max(each.record.settings.photo_seconds for each in keywords))
@@ -82,15 +82,16 @@ def export(
             for done, outcome in zip(chunk, pool.map(work, chunk, cuts), strict=True):
                 if isinstance(outcome, PhotoError):
                     failures[done.row["url"]] = outcome
+                    failed.append(done)
                 else:
                     entries.append(outcome)
-                report(len(entries) + len(failures), len(chosen))
+                report(len(entries) + len(failed), len(chosen))
     if not entries:
         url, error = next(iter(failures.items()))
         raise SalientShapeError(f"No photo could be exported. {url}: {error}")
     if form.index:
         destination.write(form.index.path, form.index.content(entries, names))
-    removed = destination.tidy()
+    removed = destination.tidy([path for each in failed for path in each.paths])
     return Exported(destination.folder.url, len(entries), dict(skipped), failures, removed)
 
 

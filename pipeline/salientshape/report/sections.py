@@ -111,7 +111,8 @@ def section(stored: StoredKeyword, detail: Detail, sample: int) -> Section:
     )
     if detail.brief:
         return found
-    if best := [row["image"] for row in kept[: stored.record.settings.exemplars]]:
+    best = stored.exemplars() or [row["image"] for row in kept[: stored.record.settings.exemplars]]
+    if best:
         # Imported here because it loads numba, which a brief report has no use for.
         from salientshape.report.colors import colors
 

@@ -4,7 +4,7 @@ import hashlib
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
+from functools import partial
 
 import pyarrow as pa
 
@@ -35,28 +35,48 @@ def cut_batch(job: Job, batch: Batch) -> Cuts:
         table = _store_first_round(job, batch)
     measures = table.select(_MEASURES)
     if job.features_key:
-        features = _features(job, job.features_key, batch, table)
+        stored = partial(job.shelf.features, key=job.features_key)
+        make = partial(_features, job, batch.name, table)
+        features = _kept(job, batch, stored, ["status", "summary"], make, ROWS_PER_GROUP)
         measures = measures.append_column("summary", features["summary"])
     return Cuts(batch.name, file, measures, "round 0", time.perf_counter() - started)
 
 
-def recut_batch(job: Job, batch: str, prior: Prior) -> Cuts:
+def recut_batch(job: Job, batch: Batch, prior: Prior) -> Cuts:
     """A group round: cut each working copy again under the prior."""
     started = time.perf_counter()
-    file = job.shelf.cuts(batch, prior.number, prior.key)
-    table = _stored(file, _MEASURES)
-    if table is None or (job.retry_failed and set(table["status"].to_pylist()) != {"ok"}):
-        table = _group_round(job, batch, prior)
-        parquet.write(file, table)
-    stage = f"round {prior.number}"
-    return Cuts(batch, file, table.select(_MEASURES), stage, time.perf_counter() - started)
+    file = partial(job.shelf.cuts, number=prior.number, prior=prior.key)
+    table = _kept(job, batch, file, _MEASURES, lambda: _group_round(job, batch.name, prior))
+    stage, seconds = f"round {prior.number}", time.perf_counter() - started
+    return Cuts(batch.name, file(batch.name), table.select(_MEASURES), stage, seconds)
 
 
-def _stored(file: Location, columns: list[str]) -> pa.Table | None:
+def _stored(file: Location, columns: list[str] | None = None) -> pa.Table | None:
     try:
         return parquet.read(file, columns)
     except FileNotFoundError:
         return None
+
+
+def _kept(
+    job: Job,
+    batch: Batch,
+    file: Callable[[str], Location],
+    columns: list[str],
+    make: Callable[[], pa.Table],
+    rows_per_group: int | None = None,
+) -> pa.Table:
+    """A table that follows round 0: as stored, else from the batch's donor, else made now."""
+
+    def holds(table: pa.Table) -> bool:
+        return not job.retry_failed or set(table["status"].to_pylist()) == {"ok"}
+
+    if (table := _stored(file(batch.name), columns)) and holds(table):
+        return table
+    table = _stored(file(batch.donor)) if batch.donor else None
+    table = table.take(list(batch.rows)) if table and holds(table) else make()
+    parquet.write(file(batch.name), table, rows_per_group)
+    return table
 
 
 def _store_first_round(job: Job, batch: Batch) -> pa.Table:
@@ -89,24 +109,15 @@ def _first_rows(job: Job, items: list[Item]) -> list[Row]:
     ]
 
 
-def _features(job: Job, key: str, batch: Batch, cuts: pa.Table) -> pa.Table:
-    file = job.shelf.features(batch.name, key)
-    if (table := _stored(file, ["summary"])) is not None:
-        return table
-    if batch.donor:
-        with suppress(FileNotFoundError):
-            table = parquet.read(job.shelf.features(batch.donor, key)).take(list(batch.rows))
-    if table is None:
-        embedder = Embedder(job.settings)
-        photos = parquet.read(job.shelf.photos(batch.name)).append_column("status", cuts["status"])
-        rows = [
-            {"image": row["image"], "status": row["status"]}
-            | (_outcome(on_photo, embedder, Embedder.row, row["jpeg"]) if row["jpeg"] else {})
-            for row in photos.to_pylist()
-        ]
-        table = pa.Table.from_pylist(rows, FEATURES)
-    parquet.write(file, table, ROWS_PER_GROUP)
-    return table
+def _features(job: Job, batch: str, cuts: pa.Table) -> pa.Table:
+    embedder = Embedder(job.settings)
+    photos = parquet.read(job.shelf.photos(batch)).append_column("status", cuts["status"])
+    rows = [
+        {"image": row["image"], "status": row["status"]}
+        | (_outcome(on_photo, embedder, Embedder.row, row["jpeg"]) if row["jpeg"] else {})
+        for row in photos.to_pylist()
+    ]
+    return pa.Table.from_pylist(rows, FEATURES)
 
 
 def _group_round(job: Job, batch: str, prior: Prior) -> pa.Table:

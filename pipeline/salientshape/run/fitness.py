@@ -1,6 +1,7 @@
 """Make sure that the workers have the client's code, and can reach its storage."""
 
 import asyncio
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,6 +16,10 @@ from salientshape.sources.kinds import open_source
 from salientshape.storage import concurrently
 from salientshape.version import own_version, versions
 
+# A task's image process idles while the task waits for the GIL behind its own storage requests.
+SWITCH_SECONDS = 0.0002
+PROBE_SECONDS = 3.0  # So that one dropped request does not condemn a worker.
+
 
 def on_worker(function: Callable[..., Any], job: Job, *args: Any) -> Any:
     """Every task starts here, since a worker with other code may join at any time."""
@@ -22,6 +27,7 @@ def on_worker(function: Callable[..., Any], job: Job, *args: Any) -> Any:
         raise SalientShapeError(
             f"Worker {get_worker().name} has salientshape {own_version()}, not {job.version}."
         )
+    sys.setswitchinterval(SWITCH_SECONDS)
     return function(job, *args)
 
 
@@ -82,7 +88,7 @@ def _report(jobs: Sequence[Job]) -> _Report:
 
 def _probe_output(job: Job) -> None:
     """Finding the client's lock shows that the URL means the same place here."""
-    lock = replace(job.lock, patience=0)
+    lock = replace(job.lock, patience=PROBE_SECONDS)
     if lock.info() is None:
         raise SalientShapeError(f"{job.shelf.root.url} there is not the client's folder or bucket.")
     probe = replace(lock, below=f"{lock.below}.probe")
@@ -93,6 +99,6 @@ def _probe_output(job: Job) -> None:
 def _fault(check: Callable[[], None]) -> str | None:
     try:
         check()
-    except (SalientShapeError, FileNotFoundError) as error:
+    except Exception as error:  # Each storage library has errors of its own.
         return explain(error)
     return None

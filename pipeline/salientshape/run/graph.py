@@ -24,7 +24,7 @@ def keyword_graph(task: Callable[..., Any], job: Job, sketches: Sketches, plan: 
     priors = []
     for number in range(1, job.settings.rounds + 1):
         prior = task(fit_prior, job, number, task(rank, job, sketches, cuts, relevance))
-        cuts = [task(recut_batch, job, batch.name, prior) for batch in plan.batches]
+        cuts = [task(recut_batch, job, batch, prior) for batch in plan.batches]
         priors.append(prior)
     ranked = task(rank, job, sketches, cuts, relevance)
     return task(publish, job, sketches, plan, relevance, priors, ranked)

@@ -72,7 +72,11 @@ def fit_prior(job: Job, number: int, ranked: Ranked) -> Prior:
     if job.features_key:
         files["dense"] = [job.shelf.features(batch, job.features_key) for batch, _ in ranked.cuts]
     rows = _fetch(pa.concat_tables([exemplars, outliers[-OUTLIERS:]]), files)
-    best, worst = rows[: len(exemplars)], rows[len(exemplars) :]
+    # A photo on which the model failed has no features.
+    best, worst = (
+        [row for row in part if None not in row.values()]
+        for part in (rows[: len(exemplars)], rows[len(exemplars) :])
+    )
     weights = on_group(group.fitted_prior, job.settings, best, worst) if best else None
 
     names = [row["image"] for row in best]

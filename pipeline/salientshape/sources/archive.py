@@ -11,7 +11,7 @@ from itertools import chain
 
 from salientshape.errors import PhotoError, SalientShapeError
 from salientshape.sources import members
-from salientshape.sources.base import Item, SourceSpec, file_version, is_photo, printable
+from salientshape.sources.base import Item, SourceSpec, file_version, is_photo, storable
 from salientshape.sources.members import BROKEN, Member
 from salientshape.sources.patterns import File, matcher, named_files, own_name
 from salientshape.sources.ranges import needs_copy, open_ranges
@@ -50,12 +50,12 @@ class Archive:
         if listed == [BROKEN] and not file.name:
             raise SalientShapeError(f"{file.location.url} is damaged, or is no {kind} archive.")
 
-        location, url = file.location, printable(file.location.url)
+        location, url = file.location, storable(file.location.url)
         place = (location.root, location.below, file.size, file.version, copied)
         items = [
             Item(
                 f"{file.name}/{image}" if file.name else image,
-                f"{kind}://{printable(member.name)}::{url}",
+                f"{kind}://{storable(member.name)}::{url}",
                 member.version,
                 member.size,
                 json.dumps([place, member._replace(name="", version="")]),
@@ -104,6 +104,6 @@ class Archive:
 def _plain_name(name: str) -> str:
     """A member's name as a relative path that cannot climb: `/a/../b.jpg` is `a/__/b.jpg`."""
     parts = re.split(r"[/\\]", name)
-    return printable(
+    return storable(
         "/".join("__" if part == ".." else part for part in parts if part not in ("", "."))
     )

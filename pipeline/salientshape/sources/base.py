@@ -80,7 +80,7 @@ def file_version(info: dict[str, Any]) -> str:
     return f"{info.get('size')}:{next((info[name] for name in _STAMPS if name in info), '')}"
 
 
-def printable(name: str) -> str:
+def storable(name: str) -> str:
     """A file name as valid UTF-8, which Parquet needs: stray bytes are spelt out as `\\xe9`."""
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 

@@ -12,8 +12,8 @@ from salientshape.sources.base import (
     SourceSpec,
     file_version,
     is_photo,
-    printable,
     refuse_oversized,
+    storable,
 )
 from salientshape.sources.patterns import files_below, last_name, split_pattern
 from salientshape.storage import PATIENCE, Location
@@ -45,9 +45,9 @@ class Folder:
         root, pattern = self._place
         for name, info in files_below(root, pattern).items():
             if is_photo(name) and not _is_special(root / name, info):
-                image = printable(name)
+                image = storable(name)
                 locator = "" if image == name else quote(os.fsencode(name))
-                url = printable((root / name).url)
+                url = storable((root / name).url)
                 yield Item(image, url, file_version(info), info.get("size") or 0, locator)
 
     def read(self, item: Item) -> bytes:

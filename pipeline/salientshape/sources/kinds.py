@@ -7,8 +7,8 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
 from pkgutil import resolve_name
 
+from salientshape.filesystems import CONCURRENCY
 from salientshape.sources.base import Item, Source, SourceSpec
-from salientshape.storage import CONCURRENCY
 
 READ_AHEAD_BYTES = 128 << 20
 READ_AHEAD_PHOTOS = 256  # A whole batch, so that its slow downloads wait side by side.

@@ -11,7 +11,7 @@ from fsspec.utils import glob_translate
 
 from salientshape.errors import StorageError, UsageError
 from salientshape.redaction import explain, redact
-from salientshape.sources.base import file_version, is_hidden, printable
+from salientshape.sources.base import file_version, is_hidden, storable
 from salientshape.storage import Location, concurrently, split_chain
 
 MAX_EXPANSIONS = 100_000
@@ -85,7 +85,7 @@ def named_files(url: str, patience: float = 0, most: int | None = None) -> list[
             return [File("", root, info["size"], file_version(info))]
         pattern = f"**/*.{last_name(url).rpartition('.')[2]}"
     files = [
-        File(printable(name), root / name, info["size"], file_version(info))
+        File(storable(name), root / name, info["size"], file_version(info))
         for name, info in files_below(root, pattern).items()
     ]
     if not files:
@@ -102,7 +102,7 @@ def own_name(url: str) -> str:
 def last_name(url: str) -> str:
     path = _parts(redact(url))[1]
     name = path.rstrip("/").rpartition("/")[2]
-    return printable(unquote(name) if is_web(path) else name)
+    return storable(unquote(name) if is_web(path) else name)
 
 
 def _parts(url: str) -> tuple[str, str, str, str]:

@@ -51,8 +51,12 @@ def confirm(lock: Location) -> None:
 
 
 def holders(folder: Location) -> dict[str, dict]:
-    """The lock files of runs that are not known to be dead."""
-    return {name: holder for name, holder in _read(folder).items() if _is_alive(holder) != "no"}
+    """The lock files of runs that seem alive, by this machine's clock."""
+    return {
+        name: holder
+        for name, holder in _read(folder).items()
+        if _is_alive(holder) != "no" and time.time() - holder["renewed"] < 2 * LEASE
+    }
 
 
 def _acquire(folder: Location, mine: Location, notify: Callable[[str], None]) -> None:
@@ -93,18 +97,17 @@ def _is_alive(holder: dict) -> str:
     try:
         process = psutil.Process(holder["pid"])
         same = abs(process.create_time() - holder["started"]) < HEARTBEAT
-        return "yes" if same and process.status() != psutil.STATUS_ZOMBIE else "no"
+        if not same or process.status() == psutil.STATUS_ZOMBIE:
+            return "no"
+        # A notebook's process outlives a run that could not reach its lock to release it.
+        return "yes" if time.time() - holder["renewed"] < LEASE else "unknown"
     except psutil.NoSuchProcess:
         return "no"
 
 
 def _read(folder: Location) -> dict[str, dict]:
-    found = {}
-    for name in folder.names():
-        if name.endswith(".json"):
-            with suppress(FileNotFoundError):
-                found[name] = json.loads((folder / name).read())
-    return found
+    found = {name: (folder / name).read_json() for name in folder.names() if name.endswith(".json")}
+    return {name: holder for name, holder in found.items() if holder}
 
 
 def _beat(mine: Location, released: threading.Event) -> None:

@@ -86,6 +86,12 @@ class _Ranges(io.RawIOBase):
     def __init__(self, file: Location, size: int) -> None:
         self._file, self._size, self._position = file, size, 0
 
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         self._position = offset + (0, self._position, self._size)[whence]
         return self._position

@@ -1,6 +1,5 @@
 """What is done, failed and left in a store, whether its run has ended, goes on or was cut off."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
@@ -46,12 +45,12 @@ def unpublished(store: Store) -> dict[str, str | None]:
 
 
 def _latest(store: Store) -> dict[str, Any]:
-    return _json(store.latest_run) or {"keywords": [], "errors": {}}
+    return store.latest_run.read_json() or {"keywords": [], "errors": {}}
 
 
 def _status(shelf: Shelf, error: str | None, running: bool) -> KeywordStatus:
     found = shelf.files()
-    if plan := _json(shelf.progress("plan")):
+    if plan := shelf.progress("plan").read_json():
         state = "failed" if error else "running" if running else "interrupted"
         return _unfinished(shelf, plan, found, state, error)
     if (record := shelf.record()) is None:
@@ -66,7 +65,9 @@ def _unfinished(
     shelf: Shelf, plan: dict, found: dict[str, int], state: str, error: str | None
 ) -> KeywordStatus:
     number, prior = 0, ""
-    while (later := _json(shelf.progress(f"round-{number + 1}"))) and later["run"] == plan["run"]:
+    while later := shelf.progress(f"round-{number + 1}").read_json():
+        if later["run"] != plan["run"]:
+            break
         number, prior = number + 1, later["prior"]
     files = [shelf.cuts(batch, number, prior) for batch in plan["batches"]]
     counts = sum(concurrently(_statuses, (f for f in files if f.below in found)), Counter())
@@ -81,10 +82,3 @@ def _statuses(file: Location) -> Counter[str]:
         return Counter(parquet.read(file, ["status"])["status"].to_pylist())
     except FileNotFoundError:
         return Counter()
-
-
-def _json(file: Location) -> Any:
-    try:
-        return json.loads(file.read())
-    except FileNotFoundError:
-        return None

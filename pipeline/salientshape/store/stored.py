@@ -53,6 +53,13 @@ class StoredKeyword:
         weights = parquet.read(file)["weights"][0].as_py()
         return None if weights is None else decode_weights(weights)
 
+    def exemplars(self) -> list[str]:
+        """The photos that the last round's prior learned from, best first."""
+        if not self.last_round:
+            return []
+        file = self.shelf.prior(self.last_round, self.record.priors[-1])
+        return parquet.read(file, ["exemplars"])["exemplars"][0].as_py()
+
     def model(self) -> bytes | None:
         """The user's saliency model file, if the run had one."""
         return parquet.read(self.shelf.run(self.record.key))["model"][0].as_py()

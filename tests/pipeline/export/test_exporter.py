@@ -131,6 +131,15 @@ def test_an_earlier_export_outlives_the_loss_of_all_originals(fresh, photos, out
     assert files_in(out) == before
 
 
+def test_the_files_of_a_photo_that_is_now_gone_are_set_aside(fresh, photos, out):
+    fresh.export(out, "masks")
+    mask = (out / "fish/0000.png").read_bytes()
+    (photos / "0000.jpg").unlink()
+    assert len(fresh.export(out, "masks").failures) == 1
+    assert not (out / "fish/0000.png").exists()
+    assert (out / "_earlier/fish/0000.png").read_bytes() == mask
+
+
 def test_originals_are_read_from_an_archive(photos, tmp_path, out):
     with zipfile.ZipFile(tmp_path / "pack.zip", "w") as archive:
         archive.write(photos / "0000.jpg", "in/0000.jpg")

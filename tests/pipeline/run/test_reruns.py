@@ -5,8 +5,10 @@ import shutil
 import pytest
 
 from salientshape.cutter import RoundCutter
+from salientshape.errors import PhotoError, StorageError
 from salientshape.results import Results
 from salientshape.run import batches
+from salientshape.sources.folder import Folder
 from salientshape.store.status import status
 from tests.support.commands import run_serially, stamps
 
@@ -114,3 +116,26 @@ def test_cleaning_up_spares_files_that_are_not_ours(run, out):
         file.write_text("mine")
     run(saliency="ft")
     assert [file.read_text() for file in ours] == ["mine", "mine"]
+
+
+def test_a_run_that_can_fetch_nothing_leaves_the_result(run, out, monkeypatch):
+    def down(source, item):
+        raise PhotoError("unavailable", "The host is down.")
+
+    before = Results(out).objects()
+    monkeypatch.setattr(Folder, "read", down)
+    with pytest.raises(StorageError, match="earlier result stands"):
+        run(saliency="ft")
+    assert Results(out).objects().equals(before)
+    assert run() == 0
+
+
+def test_group_rounds_are_kept_while_the_prior_is(run, photos, out, monkeypatch):
+    shutil.copy(photos / "0000.jpg", photos / "0000a.jpg")
+    shutil.rmtree(out)
+    run()
+    (photos / "0000a.jpg").unlink()
+    with monkeypatch.context() as patch:
+        patch.delattr(batches, "_group_round")
+        assert run() == 0
+    assert_as_fresh(run, out)
