@@ -10,7 +10,7 @@ RUN python -m venv /opt/salientshape
 ARG NEURAL=""
 # PyTorch's own index of CPU builds makes the neural image several GB smaller.
 ARG TORCH_INDEX=""
-RUN if [ -n "$NEURAL" ]; then pip install --no-cache-dir ${TORCH_INDEX:+--index-url "$TORCH_INDEX"} torch==2.13.0; fi
+RUN if [ -n "$NEURAL" ]; then PIP_EXTRA_INDEX_URL="$TORCH_INDEX" pip install --no-cache-dir torch==2.13.0; fi
 WORKDIR /source
 COPY pyproject.toml README.md ./
 COPY ops ops
