@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 
 from benchmarks.harness import Bench, Row, at_least
-from benchmarks.jobs import collection, cost, job
+from benchmarks.jobs import collection, cost, stored
 from tests.support.minio import SEALED, Minio, free_port
 
 PHOTOS = 3000
@@ -17,13 +17,14 @@ def measure(bench: Bench) -> Iterator[Row]:
     """On one worker, which leaves the other core to MinIO and the delaying proxy."""
     folder = collection(bench, PHOTOS).parent / "k0"
     options = ("--workers", "1", "--sketch", str(bench.data / "keywords/horse/sketch.png"))
-    local = job(bench, folder, *options)[1]
+    stored(bench, 10)  # Compiles the kernels.
     with Minio(bench.scratch / "minio") as server:
         files = server.filesystem()
         files.mkdir("bench")
         files.put(str(folder), "bench/photos", recursive=True)
         env = SEALED | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{_delaying_proxy(server.port)}"}
         remote = cost("run", "s3://bench/photos", "--out", "s3://bench/out", *options, env=env)
+    local = cost("run", folder, "--out", bench.scratch / "on-disk", *options)
     yield at_least(
         "throughput on S3 with 30 ms added / on local disk", local.wall / remote.wall, 0.8
     )

@@ -73,6 +73,7 @@ def _s3_options(side: Side) -> dict[str, Any]:
         "max_concurrency": 1,  # Any more, and s3fs sends a HEAD before each GET.
         "config_kwargs": {
             "max_pool_connections": 2 * CONCURRENCY,
+            "parameter_validation": False,
             "retries": {"total_max_attempts": 1},  # `Location.attempt` does the waiting.
         },
     }

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
-from tests.support.commands import COMMAND
+from tests.support.commands import COMMAND, heed_ctrl_c
 
 FLAGS = (
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
@@ -34,7 +34,7 @@ def served(results):
     """The app's address. Ctrl-C must stop it, quietly."""
     arguments = [*COMMAND, "serve", str(results), "--port", "0"]
     with subprocess.Popen(
-        arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
     ) as server:
         try:
             address = re.search(r"http://\S+", server.stdout.readline())

@@ -57,6 +57,11 @@ def _call(function, *arguments):
     return function(*arguments)
 
 
+def heed_ctrl_c():
+    """A shell starts background jobs with SIGINT ignored, and their children would inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @contextmanager
 def started(*command, env=None, cwd=None):
     """A process in the background, with its own group, all of which ends with the block."""
@@ -68,7 +73,7 @@ def started(*command, env=None, cwd=None):
             stdout=log,
             stderr=log,
             start_new_session=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=heed_ctrl_c,
         )
         process.output = lambda: os.pread(log.fileno(), 1 << 20, 0).decode()
         try:

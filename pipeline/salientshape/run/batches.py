@@ -30,14 +30,14 @@ def cut_batch(job: Job, batch: Batch) -> Cuts:
     """Round 0: fetch, decode, cut and measure; and compute features if the model has them."""
     started = time.perf_counter()
     file = job.shelf.cuts(batch.name)
-    table = _stored(file, _MEASURES)
-    if table is None:
+    table = _stored(file)
+    if table is None or job.shelf.photos(batch.name).info() is None:
         table = _store_first_round(job, batch)
     measures = table.select(_MEASURES)
     if job.features_key:
         stored = partial(job.shelf.features, key=job.features_key)
         make = partial(_features, job, batch.name, table)
-        features = _kept(job, batch, stored, ["status", "summary"], make, ROWS_PER_GROUP)
+        features = _kept(job, batch, stored, make, ROWS_PER_GROUP)
         measures = measures.append_column("summary", features["summary"])
     return Cuts(batch.name, file, measures, "round 0", time.perf_counter() - started)
 
@@ -46,14 +46,15 @@ def recut_batch(job: Job, batch: Batch, prior: Prior) -> Cuts:
     """A group round: cut each working copy again under the prior."""
     started = time.perf_counter()
     file = partial(job.shelf.cuts, number=prior.number, prior=prior.key)
-    table = _kept(job, batch, file, _MEASURES, lambda: _group_round(job, batch.name, prior))
+    table = _kept(job, batch, file, lambda: _group_round(job, batch.name, prior))
     stage, seconds = f"round {prior.number}", time.perf_counter() - started
     return Cuts(batch.name, file(batch.name), table.select(_MEASURES), stage, seconds)
 
 
-def _stored(file: Location, columns: list[str] | None = None) -> pa.Table | None:
+def _stored(file: Location) -> pa.Table | None:
+    """The whole file: asking an object store for its size first would cost two more requests."""
     try:
-        return parquet.read(file, columns)
+        return parquet.read(file)
     except FileNotFoundError:
         return None
 
@@ -62,7 +63,6 @@ def _kept(
     job: Job,
     batch: Batch,
     file: Callable[[str], Location],
-    columns: list[str],
     make: Callable[[], pa.Table],
     rows_per_group: int | None = None,
 ) -> pa.Table:
@@ -71,7 +71,7 @@ def _kept(
     def holds(table: pa.Table) -> bool:
         return not job.retry_failed or set(table["status"].to_pylist()) == {"ok"}
 
-    if (table := _stored(file(batch.name), columns)) and holds(table):
+    if (table := _stored(file(batch.name))) and holds(table):
         return table
     table = _stored(file(batch.donor)) if batch.donor else None
     table = table.take(list(batch.rows)) if table and holds(table) else make()
@@ -86,11 +86,14 @@ def _store_first_round(job: Job, batch: Batch) -> pa.Table:
     else:
         rows = _first_rows(job, [Item(**item) for item in batch.items.to_pylist()])
         cuts, photos = (pa.Table.from_pylist(rows, schema) for schema in (ROUNDS, PHOTOS))
-    # The cuts go last: once they are stored, the batch counts as done.
+    # The batch counts as done once both files are there, and agree on this size.
     copies = parquet.serialise(photos, ROWS_PER_GROUP)
-    job.shelf.photos(batch.name).write(copies)
     cuts = cuts.replace_schema_metadata({PHOTOS_SIZE_KEY: str(len(copies))})
-    parquet.write(job.shelf.cuts(batch.name), cuts)
+    files = {
+        job.shelf.photos(batch.name): copies,
+        job.shelf.cuts(batch.name): parquet.serialise(cuts),
+    }
+    concurrently(lambda file: file.write(files[file]), files)
     return cuts
 
 
