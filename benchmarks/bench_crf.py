@@ -7,13 +7,14 @@ import cv2
 import numpy as np
 
 from benchmarks.harness import Bench, Row
-from salientshape.labels import read_rectangles
+from salientshape.labels import Labels
 from salientshape.photos import decode
 from salientshape_ops import metrics
-from salientshape_ops.labels import probability_map, rectangle_mask
+from salientshape_ops.labels import rectangle_mask
 from salientshape_ops.saliency import crf, crf_training
 from salientshape_ops.saliency.crf_features import FEATURES, feature_maps
 from salientshape_ops.scaling import resized
+from salientshape_ops.shipped import shipped
 from salientshape_ops.types import Array, Cut, Mask, Photo, Weights
 
 COMBINED = "combined"
@@ -24,8 +25,8 @@ GOAL = "above each feature"
 def measure(bench: Bench) -> Iterator[Row]:
     samples = [crf_training.sample(*each) for each in masked(bench.data / "train", TRAINING_STEP)]
     models = {name: crf_training.fit_samples(samples, [name]) for name in FEATURES}
-    models[COMBINED] = crf.shipped()
-    lambdas = ", ".join(f"{each:.2f}" for each in crf.shipped()["lambdas"])
+    models[COMBINED] = shipped("saliency/crf")
+    lambdas = ", ".join(f"{each:.2f}" for each in models[COMBINED]["lambdas"])
     yield Row("shipped λ of the three features and the bias", lambdas)
     yield from on_masks(bench.data / "ecssd", models)
     yield from on_rectangles(bench.data / "rectangles", models)
@@ -43,13 +44,11 @@ def on_masks(folder: Path, models: dict[str, Weights]) -> Iterator[Row]:
 
 
 def on_rectangles(folder: Path, models: dict[str, Weights]) -> Iterator[Row]:
-    labels = {}
-    for file in sorted(folder.glob("UserData/*.txt")):
-        labels |= read_rectangles(file.read_text())
+    labels = Labels(str(folder / "UserData"))
     paths = sorted(folder.glob("images/*.jpg"))
     photos = [decode(path.read_bytes()).photo for path in paths]
-    rectangles = [labels[path.name] for path in paths]
-    truths = [probability_map(r, p.shape) for r, p in zip(rectangles, photos, strict=True)]
+    found = [labels.read(path.name, photo.shape) for path, photo in zip(paths, photos, strict=True)]
+    rectangles, truths = [each.rectangles for each in found], [each.truth for each in found]
     small = [index for index, truth in enumerate(truths) if metrics.is_small(truth)]
     every_cut = cut_all(photos, models)
     for what, chosen in (("photos", range(len(paths))), ("small objects", small)):

@@ -18,7 +18,7 @@ from salientshape_ops.appearance import neural_networks, neural_relevance
 from salientshape_ops.appearance.base import Example
 from salientshape_ops.appearance.neural import NeuralAppearance, caption
 from salientshape_ops.metrics import precision_at
-from salientshape_ops.ranking import RELEVANT, RELIABILITY
+from salientshape_ops.pruning import HAS_OBJECT, RELIABILITY
 from salientshape_ops.saliency import learned
 
 # Another keyword's objects make the rival class: where there is one, the nearest in shape.
@@ -80,7 +80,7 @@ class Pool:
             group.ranked_columns(Settings(), sketches, *measures, chances)["order"]
             for sketches in (self.sketches.get(text, []), [])
         ]
-        said = chances >= RELEVANT
+        said = chances >= HAS_OBJECT
         f1 = 2 * (said & shows).sum() / (said.sum() + shows.sum())
         return *(precision_at(shows[order], 50) for order in orders), f1
 
@@ -130,7 +130,7 @@ def rearranged(pool: Pool) -> Iterator[Row]:
 
     cars, rest = objects[HARDEST], others[HARDEST]
     for shown, absent in ((len(cars), 0), (0, len(rest)), (27, 33), (2, 3), (1, 0)):
-        said = pool.relevance(HARDEST, cars[:shown] + rest[:absent]) >= RELEVANT
+        said = pool.relevance(HARDEST, cars[:shown] + rest[:absent]) >= HAS_OBJECT
         right = np.mean(said == (np.arange(shown + absent) < shown))
         yield Row(f"{shown} cars in {shown + absent} photos: `has_object` right", f"{right:.3f}")
 

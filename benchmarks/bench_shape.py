@@ -14,7 +14,8 @@ from salientshape.sketches import read_sketch
 from salientshape_ops import reliability
 from salientshape_ops.agreement import signature
 from salientshape_ops.metrics import average_precision, precision_at
-from salientshape_ops.ranking import Candidates, Pruning, rank
+from salientshape_ops.pruning import Pruning
+from salientshape_ops.ranking import Candidates, rank
 from salientshape_ops.saliency import learned
 from salientshape_ops.shape.contexts import POINTS, blend
 from salientshape_ops.shape.describe import SHAPE, describe

@@ -7,11 +7,11 @@ the difference is in raw colour or texture.
 
 from collections.abc import Iterable
 from functools import cache
-from importlib import resources
 
 import numpy as np
 
 from salientshape_ops.cut_statistics import statistics
+from salientshape_ops.shipped import shipped
 from salientshape_ops.types import Array, Mask, Photo, Weights
 
 DIMENSIONS = 96  # From 64 to 128, AP moves by under 0.005.
@@ -70,9 +70,8 @@ def fit_ordinary(examples: Iterable[tuple[Photo, Mask]]) -> Weights:
 
 @cache
 def _ordinary() -> tuple[Array, Array]:
-    with resources.files(__package__).joinpath("ordinary.npz").open("rb") as file:
-        stored = np.load(file)
-        return stored["mean"], stored["whitener"].astype(np.float32)
+    stored = shipped("ordinary")
+    return stored["mean"], stored["whitener"].astype(np.float32)
 
 
 def _along_others(points: Array, weights: Array) -> Array:

@@ -12,15 +12,15 @@ from numba import njit
 
 from salientshape_ops.scaling import resized, shape_within
 from salientshape_ops.types import WORKING_SIDE, Array, Mask
+from salientshape_ops.upscale import read_only
 
 # Lengths are in pixels of the working size, at which the mask was made.
 REACH = 2.0  # How far from the mask's edge α may differ from the mask.
 FEATHER = 0.15  # The σ of the mask's own soft edge; at least LEAST_FEATHER pixels of the photo.
 LEAST_FEATHER = 0.7
-MEAN_SIGMA = 2.0  # Of the window of the local means.
+MEAN_SIGMA = 0.9  # Of the window of the local means, at half the working size.
 UNSURE_WEIGHT = 1e-3  # In those means, of a pixel within REACH; thin parts have no others.
-# Training objects pasted on other photos, cut and laid on white, are off by 11.9 grey levels at the
-# edge; by 14.5 with a feathered mask and 16.7 with a hard one. The optimum of these two is flat.
+# Chosen on training objects pasted on other photos, cut and laid on white. The optimum is flat.
 NOISE = 40.0  # Grey levels between F and B at which the colours count as much as the mask.
 MISFIT = 4.0  # How much a colour that is no blend of F and B adds to that noise, in variance.
 
@@ -47,19 +47,18 @@ def soft_cutout(photo: Array, mask: Mask) -> Array:
     feathered = cv2.GaussianBlur(around, (0, 0), max(FEATHER * scale, LEAST_FEATHER))
     hidden = np.array([*cv2.mean(small, share)[:3], 0], np.uint8)
     cutout = np.full((*mask.shape, 1), hidden.view(np.uint32)).view(np.uint8)
-    pixels = np.ascontiguousarray(photo).view()
-    pixels.flags.writeable = False  # So that there is one kernel for both kinds of array.
-    _matte(pixels, means, top, left, nearby, feathered, cutout)
+    _matte(read_only(photo), means, top, left, nearby, feathered, cutout)
     return cutout
 
 
 def _local_mean(photo: Array, side: Mask) -> list[Array]:
-    """Float32 (H, W) per channel: around each pixel, the mean of what is surely on `side`."""
+    """Float32 per channel, at half the size: the local mean of what is surely on `side`."""
     window = np.ones((2 * round(REACH) + 1,) * 2, np.uint8)
     sure = cv2.erode(side.view(np.uint8), window)
     weights = sure + side * np.float32(UNSURE_WEIGHT) + np.float32(UNSURE_WEIGHT**3)
     planes = (weights, *(channel * weights for channel in cv2.split(photo)))
-    total, *sums = (cv2.GaussianBlur(plane, (0, 0), MEAN_SIGMA) for plane in planes)
+    half = tuple((length + 1) // 2 for length in side.shape)
+    total, *sums = (cv2.GaussianBlur(resized(each, half), (0, 0), MEAN_SIGMA) for each in planes)
     return [each / total for each in sums]
 
 

@@ -1,12 +1,12 @@
 """Scores of cuts, saliency maps and rankings against the truth."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from numba import njit
 
-from salientshape_ops.colors import histogram
 from salientshape_ops.labels import probability_map, rectangle_mask
 from salientshape_ops.types import Array, Mask
 
@@ -37,23 +37,26 @@ def score(mask: Mask, saliency: Array, truth: Array) -> Scores:
     """
     if not mask.shape == saliency.shape == truth.shape:
         raise ValueError(f"sizes differ: {mask.shape}, {saliency.shape} and {truth.shape}")
-    truth = truth.astype(float)
-    hits, found, wanted = truth[mask].sum(), int(np.count_nonzero(mask)), truth.sum()
-    hits_above = histogram(saliency, 256, truth)[::-1].cumsum()[::-1]
-    found_above = histogram(saliency, 256)[::-1].cumsum()[::-1]
+    pixels, shares, error = _tally(mask.ravel(), saliency.ravel(), truth.astype(np.float32).ravel())
+    hits, found, wanted = shares[1].sum(), pixels[1].sum(), shares.sum()
+    hits_above, found_above = (each.sum(0)[::-1].cumsum()[::-1] for each in (shares, pixels))
     return Scores(
         precision=float(_ratio(hits, found)),
         recall=float(_ratio(hits, wanted)),
         iou=float(_ratio(hits, found + wanted - hits)),
-        mae=float(np.abs(saliency / 255 - truth).mean()),
+        mae=error / mask.size,
         precision_curve=_ratio(hits_above, found_above),
         recall_curve=_ratio(hits_above, wanted),
     )
 
 
-def mean_scores(scores: Sequence[Scores]) -> Scores:
+def mean_scores(scores: Iterable[Scores]) -> Scores:
     """The mean of each field over one or more photos. Fβ is taken from these means."""
-    return Scores(*(np.mean(field, axis=0) for field in zip(*scores, strict=True)))
+    totals: list[Any] = [0.0] * len(Scores._fields)
+    count = 0
+    for each in scores:
+        totals, count = [a + b for a, b in zip(totals, each, strict=True)], count + 1
+    return Scores._make(total / count for total in totals)
 
 
 def f_measure(precision: float, recall: float, beta2: float = PAPER_BETA2) -> float:
@@ -83,6 +86,8 @@ def boundary_displacement(a: Mask, b: Mask) -> float:
     An empty mask has no boundary, and is charged as if it had chosen the whole photo.
     """
     one, other = _boundary(a), _boundary(b)
+    x, y, width, height = cv2.boundingRect((one | other).view(np.uint8))
+    one, other = (each[y : y + height, x : x + width] for each in (one, other))
     return float(_distance_to(one)[other].mean() + _distance_to(other)[one].mean()) / 2
 
 
@@ -91,6 +96,18 @@ def rectangle_displacement(mask: Mask, rectangles: Array) -> float:
     found = rectangle_mask(mask)
     labels = (probability_map(rectangle[None], mask.shape) > 0 for rectangle in rectangles)
     return float(np.mean([boundary_displacement(found, label) for label in labels]))
+
+
+@njit(cache=True)
+def _tally(mask: Array, saliency: Array, truth: Array) -> tuple[Array, Array, float]:
+    """(2, 256) pixels and truth, by label and saliency; and the saliency's absolute error."""
+    pixels, shares, error = np.zeros((2, 256)), np.zeros((2, 256)), 0.0
+    for index in range(len(mask)):
+        label, level = np.uint8(mask[index]), saliency[index]
+        pixels[label, level] += 1
+        shares[label, level] += truth[index]
+        error += abs(level * (1 / 255) - truth[index])
+    return pixels, shares, error
 
 
 def _boundary(mask: Mask) -> Mask:

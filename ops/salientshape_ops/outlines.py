@@ -16,10 +16,13 @@ def object_masks(mask: Mask) -> Iterator[Mask]:
     """One mask of the same size for each of `pieces(mask)`, in that order."""
     for x, y, width, height, count in pieces(mask):
         window = np.s_[y : y + height, x : x + width]
-        _, labels, found, _ = cv2.connectedComponentsWithStats(mask[window].astype(np.uint8))
-        label = 1 + (found[1:] == (0, 0, width, height, count)).all(1).argmax()
         alone = np.zeros(mask.shape, bool)
-        alone[window] = labels == label
+        alone[window] = mask[window]
+        if np.count_nonzero(alone[window]) > count:  # Another piece reaches into its box.
+            _, labels, found, _ = cv2.connectedComponentsWithStats(mask[window].astype(np.uint8))
+            alone[window] = (
+                labels == 1 + (found[1:] == (0, 0, width, height, count)).all(1).argmax()
+            )
         yield alone
 
 

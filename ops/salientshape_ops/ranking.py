@@ -1,21 +1,18 @@
 """Prune the photos of one keyword and order them (the paper's sections 3.2 and 4.1)."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from salientshape_ops.agreement import agreement
+from salientshape_ops.pruning import CASCADE, HAS_OBJECT, RELIABILITY, Pruning
 from salientshape_ops.shape.index import penalty
 from salientshape_ops.shape.matching import match
 from salientshape_ops.shape.shape_context import shape_context_distances
 from salientshape_ops.types import Array
 
-RELIABILITY = ("scene_complexity", "imprecise_cut", "incompleteness")
-CASCADE = ("circularity", "solidity", "fourier")
 FEWEST = 10  # No stage prunes a collection below this.
-RELEVANT, CERTAIN = 0.5, 0.9  # Relevance from which a photo shows the object, and beyond doubt.
-AGREEING = 0.5
+CERTAIN = 0.9  # Relevance from which a photo shows the object beyond doubt.
 
 
 @dataclass(frozen=True)
@@ -32,20 +29,6 @@ class Candidates:
     owners: Array
     signatures: Array
     relevance: Array | None = None
-
-
-@dataclass(frozen=True)
-class Pruning:
-    """The share of photos that each stage keeps; the defaults are the paper's."""
-
-    scene_complexity: float = 0.7
-    imprecise_cut: float = 0.8
-    incompleteness: float = 0.8
-    circularity: float = 0.8
-    solidity: float = 0.8
-    fourier: float = 0.7
-    exemplars: int = 50
-    ranking: Literal["group", "paper"] = "group"
 
 
 @dataclass(frozen=True)
@@ -95,7 +78,7 @@ def rank(candidates: Candidates, sketches: Array, pruning: Pruning) -> Ranking:
     sieve = _Sieve(
         count, min(FEWEST, pruning.exemplars) if relevance is None else pruning.exemplars
     )
-    irrelevant = np.zeros(count, bool) if relevance is None else relevance < RELEVANT
+    irrelevant = np.zeros(count, bool) if relevance is None else relevance < HAS_OBJECT
     sieve.drop("relevance", irrelevant)
     sieve.drop("no_object", ~np.isin(np.arange(count), candidates.owners))
     usable = sieve.alive.copy()
@@ -122,7 +105,7 @@ def rank(candidates: Candidates, sketches: Array, pruning: Pruning) -> Ranking:
     else:
         score = penalty(agrees) * (distance if len(sketches) else 1)
         if relevance is None:
-            sieve.keep_from("agreement", agrees, AGREEING)
+            sieve.keep_from("agreement", agrees, HAS_OBJECT)
     order = np.lexsort((np.where(usable, score, -agrees), ~sieve.alive, ~usable, irrelevant))
     return Ranking(order, sieve.stages.tolist(), distance, agrees, best_shape)
 

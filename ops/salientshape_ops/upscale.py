@@ -29,14 +29,14 @@ def upscale_mask(mask: Mask, photo: Photo, full: Array) -> Mask:
     mask = np.ascontiguousarray(mask)
     large = resized_mask(mask, full.shape)
     edge = np.flatnonzero(boundary_band(mask, 1))
-    _vote(edge, mask, _read_only(photo), _read_only(full), large)
+    _vote(edge, mask, read_only(photo), read_only(full), large)
     # Sensor noise frays the edge. A median that is no wider than two pixels of the mask smooths
     # it and keeps the thinnest parts.
     radius = min(min(np.floor_divide(large.shape, mask.shape)) - 1, WIDEST_MEDIAN // 2)
     return cv2.medianBlur(large.view(np.uint8), 2 * radius + 1).view(bool) if radius > 0 else large
 
 
-def _read_only(image: Array) -> Array:
+def read_only(image: Array) -> Array:
     """Decoders give read-only arrays, OpenCV writable ones; numba would compile for each mix."""
     view = np.ascontiguousarray(image).view()
     view.flags.writeable = False

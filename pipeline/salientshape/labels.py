@@ -32,11 +32,6 @@ class Label:
     rectangles: Array | None = None
 
 
-def read_rectangles(text: str) -> dict[str, Array]:
-    """Each photo's (M, 4) left, top, right and bottom, by its file name."""
-    return {name: rectangles for name, (_, rectangles) in _entries(text).items()}
-
-
 def _entries(text: str) -> dict[str, tuple[Array, Array]]:
     found = {}
     for path, width, height, corners in _ENTRY.findall("\n".join(text.splitlines())):

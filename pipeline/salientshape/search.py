@@ -10,7 +10,7 @@ from salientshape.drawings import poses
 from salientshape.storage import concurrently
 from salientshape.store import parquet
 from salientshape.store.layout import Shelf
-from salientshape_ops.shape.describe import SHAPE
+from salientshape_ops.shape.describe import unpacked
 from salientshape_ops.shape.index import ShapeIndex
 from salientshape_ops.types import Mask
 
@@ -36,11 +36,8 @@ class Search:
         self._images = table["image"]
         pairs = zip(table["shapes"].to_pylist(), table["duplicate_of"].to_pylist(), strict=True)
         shapes = [b"" if original else each or b"" for each, original in pairs]
-        self._index = ShapeIndex(
-            np.frombuffer(b"".join(shapes), SHAPE),
-            np.repeat(np.arange(len(shapes)), [len(each) // SHAPE.itemsize for each in shapes]),
-            np.array(table["agreement"].to_pylist(), np.float32),
-        )
+        agreement = np.array(table["agreement"].to_pylist(), np.float32)
+        self._index = ShapeIndex(*unpacked(shapes), agreement)
 
     def best(self, silhouettes: list[Mask], top: int) -> list[Match]:
         """The `top` photos nearest to any of the silhouettes, best first."""

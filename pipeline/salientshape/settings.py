@@ -4,6 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from salientshape_ops.appearance.base import Precision
+from salientshape_ops.pruning import Pruning, RankingName
+
 Share = Annotated[float, Field(gt=0, le=1)]
 
 
@@ -14,12 +17,12 @@ class Strict(BaseModel):
 class Keep(Strict):
     """The share of photos that each pruning stage keeps (sections 3.2 and 4.1 of the paper)."""
 
-    scene_complexity: Share = 0.7
-    imprecise_cut: Share = 0.8
-    incompleteness: Share = 0.8
-    circularity: Share = 0.8
-    solidity: Share = 0.8
-    fourier: Share = 0.7
+    scene_complexity: Share = Pruning.scene_complexity
+    imprecise_cut: Share = Pruning.imprecise_cut
+    incompleteness: Share = Pruning.incompleteness
+    circularity: Share = Pruning.circularity
+    solidity: Share = Pruning.solidity
+    fourier: Share = Pruning.fourier
 
 
 class Neural(Strict):
@@ -27,7 +30,7 @@ class Neural(Strict):
 
     feature_model: str | None = None
     text_model: str | None = None
-    precision: Literal["auto", "fp32", "bfloat16"] = "auto"
+    precision: Precision = "auto"
 
 
 class Settings(Strict):
@@ -36,10 +39,10 @@ class Settings(Strict):
     saliency: str = "learned"
     appearance: Literal["color", "neural"] = "color"
     rounds: int = Field(default=2, ge=0, le=10)
-    exemplars: int = Field(default=50, ge=1, le=1000)
+    exemplars: int = Field(default=Pruning.exemplars, ge=1, le=1000)
     gaussians: int = Field(default=8, ge=1, le=64)
     prior_weight: float | None = Field(default=None, ge=0, le=1)
-    ranking: Literal["group", "paper"] = "group"
+    ranking: RankingName = Pruning.ranking
     keep: Keep = Keep()
     neural: Neural = Neural()
 

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from salientshape_ops.agreement import DIMENSIONS
-from salientshape_ops.ranking import FEWEST, Candidates, Pruning, rank
+from salientshape_ops.pruning import Pruning
+from salientshape_ops.ranking import FEWEST, Candidates, rank
 from salientshape_ops.shape.describe import SHAPE
 from tests.support.drawings import shape_of
 

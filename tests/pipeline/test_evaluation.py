@@ -8,7 +8,7 @@ from sklearn import metrics
 
 from salientshape.errors import UsageError
 from salientshape.evaluation import evaluate
-from salientshape.labels import Labels, read_rectangles
+from salientshape.labels import Labels
 from tests.support.commands import cli
 
 RECTANGLES = "1\r\n\r\n0\\0000.jpg\r\n800 600\r\n200 100 600 500; 200 100 400 500; \r\n\r\n"
@@ -41,9 +41,10 @@ def test_scores_agree_with_scikit_learn(results, collection):
 
 
 def test_rectangles_are_scaled_to_the_photo_and_pooled(tmp_path, results):
-    assert read_rectangles(RECTANGLES)["0000.jpg"].tolist()[1] == [200, 100, 400, 500]
     (tmp_path / "0_data.txt").write_text(RECTANGLES, newline="")
-    truth = Labels(str(tmp_path)).read("0000.jpg", (300, 400)).truth
+    label = Labels(str(tmp_path)).read("0000.jpg", (300, 400))
+    assert label.rectangles.tolist()[1] == [100, 50, 200, 250]
+    truth = label.truth
     assert (truth[150, 150], truth[150, 250], truth[150, 350]) == (1, 0.5, 0)
     scores = evaluate(results, "fish", str(tmp_path)).mean
     assert scores.labelled == 1

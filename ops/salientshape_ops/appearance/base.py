@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Literal, Protocol, TypeAlias, runtime_checkable
 
 from salientshape_ops.types import Array, Mask, Photo, Weights
+
+Precision: TypeAlias = Literal["auto", "fp32", "bfloat16"]
+"""Of a pretrained network's arithmetic."""
 
 
 @dataclass(frozen=True)

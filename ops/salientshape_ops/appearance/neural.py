@@ -5,19 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 
 from salientshape_ops.appearance import neural_prior, neural_relevance
-from salientshape_ops.appearance.base import Example, Features
+from salientshape_ops.appearance.base import Example, Features, Precision
 from salientshape_ops.appearance.neural_outline import outline_inputs
 from salientshape_ops.appearance.neural_prior import quantised, unit
 from salientshape_ops.types import Array, Photo, Weights
 
-Precision = Literal["auto", "fp32", "bfloat16"]
-
-PATCHES = 320  # Features then take about G/3.6 in fp32, and time grows in step with the count.
+PATCHES = 320  # Per photo. The time for its features grows in step with this.
 SCENE_SHARE = 0.3  # Of a summary is the mean patch, which sees objects that the class token omits.
 
 

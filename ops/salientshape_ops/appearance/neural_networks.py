@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import cv2
@@ -12,6 +11,7 @@ import torch
 import transformers
 
 from salientshape_ops.appearance.neural_outline import CHANNELS
+from salientshape_ops.shipped import shipped
 from salientshape_ops.types import Array, Photo
 
 # The colour statistics that DINOv2 was trained with, on the 0 to 255 scale.
@@ -125,8 +125,8 @@ def outline(inputs: Array) -> Array:
 @cache
 def _outline_network() -> OutlineNetwork:
     network = OutlineNetwork()
-    with files(__package__).joinpath("neural_outline.npz").open("rb") as file:
-        network.load_state_dict({name: torch.tensor(each) for name, each in np.load(file).items()})
+    arrays = shipped("appearance/neural_outline")
+    network.load_state_dict({name: torch.tensor(each) for name, each in arrays.items()})
     return network.eval()
 
 

@@ -4,9 +4,6 @@ A pixel pays λ_k f_k for being background and λ_k (1 - f_k) for being salient,
 with different labels pay exp(-β × their squared colour difference).
 """
 
-from functools import cache
-from importlib.resources import files
-
 import numpy as np
 
 from salientshape_ops import saliency_cut
@@ -14,6 +11,7 @@ from salientshape_ops.graphcut import grid_cut
 from salientshape_ops.saliency.crf_features import feature_maps
 from salientshape_ops.saliency.rc import scene_complexity
 from salientshape_ops.scaling import resized, stretched, to_bytes
+from salientshape_ops.shipped import shipped
 from salientshape_ops.types import Array, Cut, Photo, Weights
 from salientshape_ops.upscale import upscale_mask
 
@@ -24,7 +22,8 @@ recut = saliency_cut.recut
 
 def cut(photo: Photo, weights: Weights | None = None) -> Cut:
     """The most probable labelling, under the shipped `weights` or those of `crf_training.fit`."""
-    return most_probable(photo, feature_maps(photo), shipped() if weights is None else weights)
+    weights = shipped("saliency/crf") if weights is None else weights
+    return most_probable(photo, feature_maps(photo), weights)
 
 
 def most_probable(photo: Photo, features: Array, weights: Weights) -> Cut:
@@ -38,9 +37,3 @@ def most_probable(photo: Photo, features: Array, weights: Weights) -> Cut:
 def unary_terms(features: Array) -> Array:
     """(4, h, w) log-odds of being salient per unit of λ: one for each feature, then a bias."""
     return np.concatenate([2 * features - 1, np.ones_like(features[:1])])
-
-
-@cache
-def shipped() -> Weights:
-    with files(__package__).joinpath("crf.npz").open("rb") as file:
-        return dict(np.load(file))

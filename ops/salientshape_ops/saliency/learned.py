@@ -1,8 +1,5 @@
 """The default method: three small networks score the regions, and one graph cut outlines them."""
 
-from functools import cache
-from importlib.resources import files
-
 import cv2
 import numpy as np
 
@@ -15,6 +12,7 @@ from salientshape_ops.saliency.learned_network import logit, predict
 from salientshape_ops.saliency.learned_survey import Grid, grid_shape, survey, to_grid
 from salientshape_ops.saliency.margins import interior
 from salientshape_ops.scaling import resized, to_bytes
+from salientshape_ops.shipped import shipped
 from salientshape_ops.types import Array, Cut, Mask, Photo, Weights
 from salientshape_ops.upscale import upscale_mask
 
@@ -36,7 +34,7 @@ DETAIL_GAIN = 4 / 255  # Their slope at even odds.
 
 def cut(photo: Photo, weights: Weights | None = None) -> Cut:
     """Cut one photo on its own. `weights` from `learned_training.fit` replace the shipped ones."""
-    weights = _shipped() if weights is None else weights
+    weights = shipped("saliency/learned") if weights is None else weights
     window = interior(photo)
     picture = np.ascontiguousarray(photo[window])
     inner = _cut_picture(picture, weights)
@@ -72,12 +70,6 @@ def inputs(name: str, scene: Scene, weights: Weights) -> Array:
     if name == "seam":
         return seams
     return region_context(scene, log_odds, hidden, probability(predict(weights, "seam", seams)[0]))
-
-
-@cache
-def _shipped() -> Weights:
-    with (files(__package__) / "learned.npz").open("rb") as file, np.load(file) as arrays:
-        return dict(arrays)
 
 
 def _cut_picture(picture: Photo, weights: Weights) -> Cut:

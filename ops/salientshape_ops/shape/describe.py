@@ -1,8 +1,11 @@
 """The stored description of each object in a mask."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
+from salientshape_ops.pieces import enclosed
 from salientshape_ops.shape import embedding
 from salientshape_ops.shape.contexts import POINTS
 from salientshape_ops.types import Array, Mask
@@ -33,18 +36,19 @@ def describe(mask: Mask) -> Array:
     """One `SHAPE` record per object of `mask`, largest first; none if it is empty."""
     pixels = np.ascontiguousarray(mask, bool).view(np.uint8)
     contours, _ = cv2.findContours(pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    objects = sorted(contours, key=_pixels, reverse=True)[:MOST_OBJECTS]
-    objects = [each for each in objects if _pixels(each) >= LEAST_SHARE * _pixels(objects[0])]
+    objects = sorted(contours, key=enclosed, reverse=True)[:MOST_OBJECTS]
+    objects = [each for each in objects if enclosed(each) >= LEAST_SHARE * enclosed(objects[0])]
     return np.array([_record(contour) for contour in objects], SHAPE)
 
 
-def _pixels(contour: Array) -> float:
-    """Pixels on and inside a contour, by Pick's theorem."""
-    return cv2.contourArea(contour) + (len(contour) / 2 + 1 if len(contour) > 1 else 1)
+def unpacked(stored: Sequence[bytes]) -> tuple[Array, Array]:
+    """The records in several photos' `describe(mask).tobytes()`, and each record's photo."""
+    owners = np.repeat(np.arange(len(stored)), [len(each) // SHAPE.itemsize for each in stored])
+    return np.frombuffer(b"".join(stored), SHAPE), owners
 
 
 def _record(contour: Array) -> tuple:
-    box, area = cv2.boundingRect(contour), _pixels(contour)
+    box, area = cv2.boundingRect(contour), enclosed(contour)
     # The contour is thinned, so that ragged pixels do not add to its length.
     corners = contour[:: max(1, round(len(contour) / (THINNING * POINTS))), 0] - np.array(
         box[:2], np.int32

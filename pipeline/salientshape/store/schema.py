@@ -6,10 +6,12 @@ guess with a column of the same name.
 
 import pyarrow as pa
 
+from salientshape_ops.pruning import RELIABILITY
+
 FORMAT_VERSION = 1
+PHOTOS_SIZE_KEY = b"photos_bytes"  # In a round 0 footer: the size of the working copies' file.
 
 BOX = [(name, pa.int32()) for name in ("x", "y", "width", "height")]
-RELIABILITY = ("scene_complexity", "imprecise_cut", "incompleteness")
 
 _OUTCOME = [("image", pa.string()), ("status", pa.string()), ("error", pa.string())]
 _SIZE = [("width", pa.int32()), ("height", pa.int32())]
