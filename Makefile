@@ -17,9 +17,8 @@ lint: .venv/dev-installed
 	$(BIN)/mypy
 
 # DATA is the folder that docs/benchmarks.md describes. ONLY names some of the benchmarks.
-DATA ?= ../shared/data
 bench: .venv/dev-installed $(if $(CONDA),.tools/bin/minio)
-	$(BIN)/python -m benchmarks "$(DATA)" $(ONLY)
+	$(BIN)/python -m benchmarks "$(or $(DATA),$(error Name the data: make bench DATA=FOLDER))" $(ONLY)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or later is needed: make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'

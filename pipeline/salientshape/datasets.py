@@ -67,8 +67,16 @@ def make_request(
             _require(each.images, f"keywords: {each.keyword}: images")
         if each.truth:
             _require(each.truth, f"keywords: {each.keyword}: truth")
-    settings = validated(Settings, settings.model_dump() | dict(overrides or {}), "settings")
-    return Request(tuple(collections), settings, limit)
+    return Request(tuple(collections), _overridden(settings, overrides or {}), limit)
+
+
+def _overridden(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
+    """An override of one value in `keep` or `neural` leaves the others."""
+    merged = settings.model_dump()
+    for name, value in overrides.items():
+        is_group = isinstance(merged.get(name), dict) and isinstance(value, dict)
+        merged[name] = merged[name] | value if is_group else value
+    return validated(Settings, merged, "settings")
 
 
 def _from_file(file: DatasetsFile, folder: str) -> tuple[list[Collection], Settings]:

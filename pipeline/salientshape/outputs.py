@@ -5,13 +5,15 @@ import re
 import struct
 import unicodedata
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from salientshape.errors import UsageError
 from salientshape.storage import Location, concurrently
 
-SIGNATURE = b"salientshape"
+_SOFTWARE = b"Software\0salientshape"
+SIGNATURES = (b"tEXt" + _SOFTWARE, b'<meta name="generator" content="salientshape">')
 SIGNED_WITHIN = 256  # Bytes from the start of a file.
 LONGEST_PART = 200  # Bytes in one part of a path; file systems allow 255, and a suffix may follow.
 
@@ -42,7 +44,7 @@ def output_names(images: Sequence[str], suffix: str) -> list[str]:
 
 def signed_png(png: bytes) -> bytes:
     """`png` with a text chunk by which a later run knows that it may replace the file."""
-    return with_chunk(png, b"tEXt", b"Software\0" + SIGNATURE)
+    return with_chunk(png, b"tEXt", _SOFTWARE)
 
 
 def with_chunk(png: bytes, kind: bytes, data: bytes) -> bytes:
@@ -55,15 +57,21 @@ def refuse_foreign(folder: Location, names: Iterable[str]) -> None:
     """Raise if writing `names` in `folder` would replace a file that we did not sign."""
     if (info := folder.info()) and info["type"] != "directory":
         raise UsageError(f"{folder.url} is a file; name a folder.")
-    wanted = set(map(folded, names))
-    present = (folder / name for name in folder.files() if folded(name) in wanted)
-    concurrently(refuse_foreign_file, present)
+    wanted = defaultdict(set)
+    for parent, name in map(posixpath.split, names):
+        wanted[folder / parent if parent else folder].add(folded(name))
+
+    def present(parent: Location) -> list[Location]:
+        return [parent / name for name in parent.files(depth=1) if folded(name) in wanted[parent]]
+
+    concurrently(refuse_foreign_file, chain.from_iterable(concurrently(present, wanted)))
 
 
 def refuse_foreign_file(file: Location) -> None:
     if (info := file.info()) is None:
         return
-    if info["type"] != "file" or not info["size"] or SIGNATURE not in file.read(0, SIGNED_WITHIN):
+    start = file.read(0, SIGNED_WITHIN) if info["type"] == "file" and info["size"] else b""
+    if not any(signature in start for signature in SIGNATURES):
         raise UsageError(
             f"{file.url} was not made by salientshape, and would be overwritten. "
             "Name another place for the output."

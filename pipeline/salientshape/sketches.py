@@ -28,7 +28,7 @@ def read_drawing(data: bytes, name: str) -> Array:
     """A file as upright uint8 (H, W, 3) RGB. It is read as SVG if `name` ends in `.svg`."""
     try:
         image = open_upright(_render(data) if name.lower().endswith(".svg") else data, DRAWING_SIDE)
-    except (PhotoError, ElementTree.ParseError, ValueError) as error:
+    except (PhotoError, ElementTree.ParseError, ValueError, LookupError, RecursionError) as error:
         raise SketchError(f"Cannot read the sketch {name}: {error}") from error
     pixels = np.asarray(image)
     return _on_contrasting_ground(pixels) if image.mode == "RGBA" else pixels

@@ -54,7 +54,10 @@ def train(photos: str, masks: str, out: str, method: str, min_consistency: float
             causes = "".join(f" {cause}: {count}." for cause, count in (+counts).items())
             raise UsageError(f"None of the {len(listed)} photos in {spec!r} can be used.{causes}")
 
-    weights = import_module(f"salientshape_ops.saliency.{method}_training").fit(examples())
+    try:
+        weights = import_module(f"salientshape_ops.saliency.{method}_training").fit(examples())
+    except ValueError as error:
+        raise UsageError(f"Cannot use these labels: {error}.") from None
     file.write(model_file(method, weights))
     return Trained(counts.pop("used"), dict(+counts))
 

@@ -30,6 +30,12 @@ def test_paths_start_at_the_file_and_defaults_are_the_papers(read, tmp_path):
     assert list(dict(settings.keep).values()) == [0.7, 0.8, 0.8, 0.8, 0.8, 0.7]
 
 
+def test_an_override_leaves_the_files_other_values_in_its_group(read):
+    content = GOOD + "settings:\n  keep: {solidity: 0.5, fourier: 0.5}\n"
+    keep = read(content, overrides={"keep": {"fourier": 0.9}}).settings.keep
+    assert (keep.solidity, keep.fourier) == (0.5, 0.9)
+
+
 def test_keywords_stay_as_typed(read):
     keywords = ["747", "007", "no", "null", "1e3", "12:30", "2024-01-01", "a/b", "café", "images"]
     request = read("keywords:\n" + "".join(f"  {each}: {{images: photos}}\n" for each in keywords))

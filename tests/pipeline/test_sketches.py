@@ -76,9 +76,11 @@ def test_svg_opens_no_other_file(tmp_path, monkeypatch, attribute, name):
         (b"some text", "my dog.png", "not an image"),
         (b"<svg", "my dog.svg", "unclosed token"),
         (b"<html/>", "my dog.svg", "Cannot read"),
+        (b'<?xml version="1.0" encoding="runes"?><svg/>', "my dog.svg", "unknown encoding"),
+        (b"<g>" * 5000 + b"</g>" * 5000, "my dog.svg", "Cannot read"),
         (encoded(np.zeros((50, 50, 4), np.uint8)), "my dog.png", "blank"),
     ],
-    ids=["empty", "text", "broken svg", "not svg", "transparent"],
+    ids=["empty", "text", "broken svg", "not svg", "encoding", "deep", "transparent"],
 )
 def test_errors_name_the_file(data, name, message):
     with pytest.raises(SketchError, match=message) as caught:

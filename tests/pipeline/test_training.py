@@ -1,4 +1,5 @@
 import pytest
+from PIL import Image
 
 from salientshape.errors import UsageError
 from salientshape.evaluation import evaluate
@@ -29,6 +30,14 @@ def test_rectangles_that_people_disagree_on_are_left_out(photos, tmp_path):
     (tmp_path / "labels.txt").write_text(agreed + disputed)
     trained = train(str(photos), str(tmp_path / "labels.txt"), str(tmp_path / "m.npz"), "crf", 0.8)
     assert (trained.used, trained.skipped["inconsistent or empty label"]) == (1, 1)
+
+
+def test_labels_without_background_are_refused(photos, tmp_path):
+    (tmp_path / "masks").mkdir()
+    with Image.open(photos / "0000.jpg") as photo:
+        Image.new("L", photo.size, 255).save(tmp_path / "masks/0000.png")
+    with pytest.raises(UsageError, match="both object and background"):
+        train(str(photos), str(tmp_path / "masks"), str(tmp_path / "m.npz"), "learned", 0.8)
 
 
 def test_another_file_is_not_overwritten(photos, tmp_path):

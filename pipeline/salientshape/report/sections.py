@@ -111,7 +111,9 @@ def section(stored: StoredKeyword, detail: Detail, sample: int) -> Section:
     )
     if detail.brief:
         return found
-    best = stored.exemplars() or [row["image"] for row in kept[: stored.record.settings.exemplars]]
+    failed = {row["image"] for row in rows[len(ranked) :]}  # An exemplar may fail a later round.
+    best = [image for image in stored.exemplars() if image not in failed]
+    best = best or [row["image"] for row in kept[: stored.record.settings.exemplars]]
     if best:
         # Imported here because it loads numba, which a brief report has no use for.
         from salientshape.report.colors import colors

@@ -19,14 +19,16 @@ _NAT64 = ip_network("64:ff9b::/96")
 _HOST_SERVICES = (ip_network("192.0.0.0/24"), ip_network("168.63.129.16/32"))
 
 _SENT_AS_IS = "%/:=&?~+!$,;'@()*[]"
-_SIGNED = re.compile(r"(^|&)(sig|[\w-]*signature)=", re.IGNORECASE)
-# What S3, CloudFront, Google Cloud and Azure add to a URL when they sign it.
-_SIGNING = re.compile(
-    r"(x-(amz|goog)-[\w-]+|[\w-]*signature|expires|policy|key-pair-id|awsaccesskeyid"
-    r"|googleaccessid|sig|s[eiprstv]|s[ip][pr]|s[rd][td]|ss|sk\w+)=",
-    re.IGNORECASE,
-)
-_PERHAPS_AN_ID = re.compile(r"(?:^|[&;])(?:key|[\w.-]*token|jwt)=([^&]*)", re.IGNORECASE)
+# How a signed query is known, and the parameters that signing adds to it: on S3, CloudFront and
+# Google Cloud; and on Azure, whose short names mean other things elsewhere.
+_SIGNINGS = {
+    r"(^|&)[\w-]*signature=": (
+        r"(x-(amz|goog)-[\w-]+|[\w-]*signature|expires|policy|key-pair-id|awsaccesskeyid"
+        r"|googleaccessid)="
+    ),
+    r"^(?=(.*&)?sv=)(.*&)?sig=": r"(sig|s[eiprstv]|s[ip][pr]|s[rd][td]|ss|sk(oid|tid|[tesv]))=",
+}
+_PERHAPS_AN_ID = re.compile(r"(?:^|[&;])(?:key|sig|[\w.-]*token|jwt)=([^&]*)", re.IGNORECASE)
 
 
 def is_public(address: str) -> bool:
@@ -58,8 +60,8 @@ def request_url(text: str) -> URL:
 def stored_names(text: str) -> tuple[str, str]:
     """The `image` and `url` of a listed address, with no credential in either.
 
-    Signing a URL anew changes neither. A `key` or `token` may be what tells photos apart, so
-    `image` ends in a digest of it.
+    Signing a URL anew changes neither. A `key`, `token` or lone `sig` may be what tells photos
+    apart, so `image` ends in a digest of it.
     """
     try:
         request_url(text)
@@ -69,8 +71,9 @@ def stored_names(text: str) -> tuple[str, str]:
         return shown, shown
     place, _, query = text.partition("#")[0].partition("?")
     place = re.sub(r"(?<=://)[^/]*@", "", place, count=1) if "@" in urlsplit(text).netloc else place
-    if _SIGNED.search(query):
-        query = "&".join(each for each in query.split("&") if not _SIGNING.match(each))
+    for signed, added in _SIGNINGS.items():
+        if re.search(signed, query, re.I):
+            query = "&".join(each for each in query.split("&") if not re.match(added, each, re.I))
     url = redact(f"{place}?{query}" if query else place)
     if ids := _PERHAPS_AN_ID.findall(query):
         return f"{url}#{hashlib.sha256(repr(ids).encode()).hexdigest()[:12]}", url

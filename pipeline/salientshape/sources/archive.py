@@ -7,6 +7,7 @@ is then one range request, whatever the size of the archive. Nothing is ever ext
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 
 from salientshape.errors import PhotoError, SalientShapeError
@@ -41,15 +42,7 @@ class Archive:
     def _items_of(self, file: File) -> list[Item]:
         kind = self._format.lower() or ("zip" if file.base_name.lower().endswith(".zip") else "tar")
         copied = needs_copy(file)
-        ranges = open_ranges(file, copied)
-        listed = list(
-            members.zip_members(ranges)
-            if kind == "zip"
-            else members.tar_members(ranges, file.version)
-        )
-        if listed == [BROKEN] and not file.name:
-            raise SalientShapeError(f"{file.location.url} is damaged, or is no {kind} archive.")
-
+        named = (_shared_members if self._inside else _members)(file, kind, copied)
         location, url = file.location, storable(file.location.url)
         place = (location.root, location.below, file.size, file.version, copied)
         items = [
@@ -60,16 +53,15 @@ class Archive:
                 member.size,
                 json.dumps([place, member._replace(name="", version="")]),
             )
-            for image, member in sorted(self._photos(listed).items())
+            for image, member in sorted(self._photos(named).items())
         ]
-        if BROKEN in listed:
+        if named.get(BROKEN.name) == BROKEN:
             locator = json.dumps([place, BROKEN])
             items.append(Item(file.name or file.base_name, url, file.version, 0, locator))
         return items
 
-    def _photos(self, listed: list[Member]) -> dict[str, Member]:
-        """By name below the chosen folder. Of two alike the later counts, as when unpacking."""
-        named = {_plain_name(member.name): member for member in listed}
+    def _photos(self, named: dict[str, Member]) -> dict[str, Member]:
+        """By name below the chosen folder."""
         folder, pattern = f"{self._inside}/", ""
         if not any(name.startswith(folder) for name in named):
             folder, pattern = self._split_inside()
@@ -99,6 +91,20 @@ class Archive:
         if (info := file.location.patient().info()) is None or file_version(info) != version:
             raise PhotoError("unavailable", "The archive has changed since it was listed.")
         raise PhotoError("damaged", "The member does not match its size or checksum.")
+
+
+def _members(file: File, kind: str, copied: bool) -> dict[str, Member]:
+    """By plain name. Of two alike the later counts, as when unpacking."""
+    ranges = open_ranges(file, copied)
+    listed = list(
+        members.zip_members(ranges) if kind == "zip" else members.tar_members(ranges, file.version)
+    )
+    if listed == [BROKEN] and not file.name:
+        raise SalientShapeError(f"{file.location.url} is damaged, or is no {kind} archive.")
+    return {_plain_name(member.name): member for member in listed}
+
+
+_shared_members = lru_cache(maxsize=2)(_members)  # For an archive with a folder per keyword.
 
 
 def _plain_name(name: str) -> str:

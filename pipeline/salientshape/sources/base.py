@@ -66,6 +66,11 @@ class Source(Protocol):
         """
 
 
+def address(image: str, url: str) -> str:
+    """What tells a photo from those of any source. Listed photos may share a redacted `url`."""
+    return url if url and "://" not in image else image
+
+
 def is_photo(path: str) -> bool:
     """Whether a relative path has an image suffix and nothing hidden in it."""
     return not is_hidden(path) and path.lower().endswith(PHOTO_SUFFIXES)

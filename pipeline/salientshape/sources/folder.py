@@ -45,10 +45,7 @@ class Folder:
         root, pattern = self._place
         for name, info in files_below(root, pattern).items():
             if is_photo(name) and not _is_special(root / name, info):
-                image = storable(name)
-                locator = "" if image == name else quote(os.fsencode(name))
-                url = storable((root / name).url)
-                yield Item(image, url, file_version(info), info.get("size") or 0, locator)
+                yield file_item(root, name, info)
 
     def read(self, item: Item) -> bytes:
         refuse_oversized(item.size)
@@ -60,6 +57,13 @@ class Folder:
         except StorageError as error:
             self.check()
             raise PhotoError("unavailable", str(error)) from None
+
+
+def file_item(root: Location, name: str, info: dict[str, Any]) -> Item:
+    """The file `name` of the `Folder` at `root`, from fsspec's details of it."""
+    image, url = storable(name), storable((root / name).url)
+    locator = "" if image == name else quote(os.fsencode(name))
+    return Item(image, url, file_version(info), info.get("size") or 0, locator)
 
 
 def _is_special(file: Location, info: dict[str, Any]) -> bool:

@@ -9,9 +9,9 @@ import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from salientshape.byte_ranges import Ranges
 from salientshape.errors import PhotoError
 from salientshape.sources.base import refuse_oversized
-from salientshape.sources.ranges import Ranges
 
 # Deflate can expand 1,000-fold. Photos hardly compress; a small flat drawing may, and is harmless.
 MAX_EXPANSION = 100

@@ -5,7 +5,6 @@ import tempfile
 import threading
 import weakref
 import zlib
-from collections.abc import Callable
 from functools import lru_cache
 from gzip import BadGzipFile
 from lzma import LZMAError
@@ -13,6 +12,7 @@ from typing import IO, Any
 
 from fsspec.compression import compr
 
+from salientshape.byte_ranges import Ranges
 from salientshape.errors import SalientShapeError
 from salientshape.sources.patterns import File, is_web
 
@@ -24,37 +24,6 @@ REMOTE_BLOCK = 4 << 20  # About what a connection carries during one request's l
 
 _COMPRESSIONS = {"gz": "gzip", "tgz": "gzip", "bz2": "bz2", "tbz2": "bz2", "xz": "xz", "txz": "xz"}
 _copying = threading.Lock()
-
-
-class Ranges(io.RawIOBase):
-    """`size` bytes that `between(start, end)` gives, as a seekable file."""
-
-    def __init__(self, between: Callable[[int, int], bytes], size: int, block: int) -> None:
-        self.between, self.size, self._block = between, size, block
-        self._position = 0
-
-    def buffered(self) -> IO[bytes]:
-        return io.BufferedReader(self, self._block)
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        position = (0, self._position, self.size)[whence] + offset
-        if position < 0:
-            raise OSError("A position before the start of the file.")
-        self._position = position
-        return position
-
-    def readinto(self, buffer: Any) -> int:
-        end = min(self._position + len(buffer), self.size)
-        data = self.between(self._position, end) if self._position < end else b""
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)
 
 
 def compression(file: File) -> str | None:
@@ -79,7 +48,7 @@ def open_ranges(file: File, copied: bool) -> Ranges:
     if copied:
         with _copying:
             copy = _copy(file._replace(name="", location=file.location.patient()))
-        return Ranges(copy.between, copy.size, io.DEFAULT_BUFFER_SIZE)
+        return Ranges(copy.between, copy.size)
     block = io.DEFAULT_BUFFER_SIZE if file.location.is_local else REMOTE_BLOCK
     return Ranges(file.location.patient().read, file.size or 0, block)
 

@@ -132,7 +132,9 @@ class Shelf:
 
     def record(self) -> Record | None:
         try:
-            return Record.model_validate_json(parquet.footer(self.objects)[FOOTER_KEY])
+            # Within one format, a later release may add a setting.
+            footer = parquet.footer(self.objects)
+            return Record.model_validate_json(footer[FOOTER_KEY], extra="ignore")
         except (FileNotFoundError, KeyError):
             return None
 
@@ -147,11 +149,10 @@ class Shelf:
         }
 
     def files_of(self, record: Record) -> list[Location]:
-        rounds = list(enumerate(["", *record.priors]))
         files = [self.sketches(record.key), self.run(record.key)]
-        files += [self.prior(number, prior) for number, prior in rounds[1:]]
+        files += [self.prior(*each) for each in record.rounds[1:]]
         for batch in record.batches:
-            files += [self.photos(batch), *(self.cuts(batch, *each) for each in rounds)]
+            files += [self.photos(batch), *(self.cuts(batch, *each) for each in record.rounds)]
             files += [self.features(batch, record.features)] if record.features else []
         return files
 

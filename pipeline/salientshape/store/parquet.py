@@ -1,16 +1,17 @@
 """Whole Parquet files in, and just the wanted rows and columns out."""
 
-import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from salientshape.byte_ranges import Ranges
 from salientshape.storage import Location
 
 _COMPRESSED = ("jpeg", "mask", "saliency", "dense", "weights", "drawing", "silhouette", "model")
-_WHOLE_FILE_BYTES = 4 << 20  # Under this size, one request beats several small ones.
+# Under these sizes one request beats several small ones: for such a column, and for the others.
+_WHOLE_FOR_IMAGES, _WHOLE_FOR_VALUES = 4 << 20, 256 << 10
 
 
 class DamagedError(FileNotFoundError):
@@ -38,13 +39,13 @@ def write(file: Location, table: pa.Table, row_group_size: int | None = None) ->
 
 
 def read(file: Location, columns: Sequence[str] | None = None) -> pa.Table:
-    with _opened(file, whole=columns is None) as parquet:
+    with _opened(file, columns) as parquet:
         return parquet.read(columns, use_threads=False)
 
 
 def read_rows(file: Location, rows: Sequence[int], columns: Sequence[str]) -> list[dict]:
     """The given rows, in that order, reading only their row groups."""
-    with _opened(file, whole=False) as parquet:
+    with _opened(file, columns) as parquet:
         size = parquet.metadata.row_group(0).num_rows
         groups = {group: at for at, group in enumerate(sorted({row // size for row in rows}))}
         table = parquet.read_row_groups(list(groups), columns, use_threads=False)
@@ -53,21 +54,22 @@ def read_rows(file: Location, rows: Sequence[int], columns: Sequence[str]) -> li
 
 
 def footer(file: Location) -> dict[bytes, bytes]:
-    with _opened(file, whole=False) as parquet:
+    with _opened(file, ()) as parquet:
         return parquet.schema_arrow.metadata or {}
 
 
 @contextmanager
-def _opened(file: Location, whole: bool) -> Iterator[pq.ParquetFile]:
+def _opened(file: Location, columns: Sequence[str] | None) -> Iterator[pq.ParquetFile]:
+    small = _WHOLE_FOR_VALUES if set(columns or ()).isdisjoint(_COMPRESSED) else _WHOLE_FOR_IMAGES
     try:
         if file.is_local:
             content = file.attempt(lambda: pa.OSFile(file.path))
-        elif whole or (size := _size(file)) <= _WHOLE_FILE_BYTES:
+        elif columns is None or (size := _size(file)) <= small:
             content = pa.BufferReader(file.read())
         else:
-            content = _Ranges(file, size)
+            content = Ranges(file.read, size)
         with content:
-            yield pq.ParquetFile(content, pre_buffer=isinstance(content, _Ranges))
+            yield pq.ParquetFile(content, pre_buffer=isinstance(content, Ranges))
     except FileNotFoundError:
         raise FileNotFoundError(f"{file.url} is missing.") from None
     except (pa.ArrowInvalid, OSError):
@@ -78,25 +80,3 @@ def _size(file: Location) -> int:
     if (info := file.info()) is None:
         raise FileNotFoundError
     return info["size"]
-
-
-class _Ranges(io.RawIOBase):
-    """A remote file whose every read has the location's retries, which `fs.open` would skip."""
-
-    def __init__(self, file: Location, size: int) -> None:
-        self._file, self._size, self._position = file, size, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
-        return self._position
-
-    def read(self, size: int = -1) -> bytes:
-        data = self._file.read(self._position, self._size if size < 0 else self._position + size)
-        self._position += len(data)
-        return data

@@ -39,6 +39,11 @@ class Record(BaseModel):
     """The size of each file that belongs to this result, by path within the store."""
 
     @property
+    def rounds(self) -> list[tuple[int, str]]:
+        """Each round's number, and the key of its prior; round 0 has none."""
+        return list(enumerate(["", *self.priors]))
+
+    @property
     def readable(self) -> int:
         return self.photos - sum(self.failures.values())
 

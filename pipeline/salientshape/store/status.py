@@ -54,11 +54,17 @@ def _status(shelf: Shelf, error: str | None, running: bool) -> KeywordStatus:
         state = "failed" if error else "running" if running else "interrupted"
         return _unfinished(shelf, plan, found, state, error)
     if (record := shelf.record()) is None:
+        if shelf.objects.info():
+            return KeywordStatus(shelf.keyword, "damaged", error=_damage(shelf.objects.below))
         return KeywordStatus(shelf.keyword, "failed" if error else "waiting", error=error)
     state = "failed" if error else "done"
     if missing := record.files.items() - found.items():
-        state, error = "damaged", f"{min(missing)[0]} is missing or cut short. Run again to mend."
+        state, error = "damaged", _damage(min(missing)[0])
     return KeywordStatus(shelf.keyword, state, "", record.readable, 0, record.failures, error)
+
+
+def _damage(path: str) -> str:
+    return f"{path} is missing or cut short. Run again to mend."
 
 
 def _unfinished(

@@ -58,14 +58,17 @@ def test_what_is_not_one_web_url(text):
         ("http://h/a?X-Amz-Date=1&X-Amz-Security-Token=t&X-Amz-Signature=s&v=2", "http://h/a?v=2"),
         ("http://h/a?Expires=1&Signature=s&Key-Pair-Id=k", "http://h/a"),
         ("http://h/a?sv=1&se=2&sr=b&sp=r&spr=https&sig=s", "http://h/a"),
+        ("http://h/a?sku=1&sv=1&skoid=2&sig=s", "http://h/a?sku=1"),
+        ("http://h/a?sku=1&st=2&signature=s", "http://h/a?sku=1&st=2"),
     ],
 )
 def test_stored_names_hold_no_credential(text, url):
     assert stored_names(text) == (url, url)
 
 
-def test_photos_that_differ_only_in_a_token_stay_apart():
-    first, second = (stored_names(f"http://h/get?token=hunter{n}") for n in (1, 2))
+@pytest.mark.parametrize("name", ["token", "key", "sig"])
+def test_photos_that_differ_only_in_a_secret_stay_apart(name):
+    first, second = (stored_names(f"http://h/get?{name}=hunter{n}") for n in (1, 2))
     assert first[0] != second[0]
-    assert first[1] == second[1] == "http://h/get?token=REDACTED"
+    assert first[1] == second[1] == f"http://h/get?{name}=REDACTED"
     assert "hunter" not in first[0]

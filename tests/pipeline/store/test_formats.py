@@ -1,8 +1,11 @@
 """A result stored in each format version still opens, whole. Never regenerate these folders."""
 
+import json
+import shutil
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 from salientshape.encoding import decode_mask, decode_photo
@@ -35,6 +38,16 @@ def test_its_shapes_mean_what_they_meant(old):
     for name in SHAPE.names:
         assert np.allclose(stored[name], now[name], atol=1), name
     assert old.query(mask.astype(np.uint8) * 255)[0].image == best["image"]
+
+
+def test_a_setting_that_a_later_release_added_is_passed_over(old, tmp_path):
+    shutil.copytree(old.store.root.url, tmp_path / "later")
+    [file] = tmp_path.glob("later/objects/*/*.parquet")
+    table = pq.ParquetFile(file).read()
+    record = json.loads(table.schema.metadata[b"salientshape"])
+    record["settings"]["novelty"] = 1
+    pq.write_table(table.replace_schema_metadata({"salientshape": json.dumps(record)}), file)
+    assert Results(tmp_path / "later").stored("fish").record == old.stored("fish").record
 
 
 def test_its_prior_still_cuts(old):
