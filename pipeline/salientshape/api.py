@@ -3,12 +3,12 @@
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from salientshape import masks, photos
 from salientshape.errors import SalientShapeError, UsageError
@@ -17,6 +17,7 @@ from salientshape.results import Results
 from salientshape.segmenting import make_cutter
 from salientshape_ops.pieces import pieces
 from salientshape_ops.scaling import resized
+from salientshape_ops.types import Cut
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -34,18 +35,35 @@ class Box(NamedTuple):
     area: float
 
 
-@dataclass(frozen=True, eq=False)
 class Segmentation:
-    """One photo's object, at the upright photo's own size."""
+    """One photo's object, at the upright photo's own size. Each part is made on first use."""
 
-    mask: NDArray[np.bool_] = field(repr=False)
-    """(H, W), true on the object. It may be empty."""
-    saliency: NDArray[np.uint8] = field(repr=False)
-    """(H, W), from 0 to 255."""
-    cutout: NDArray[np.uint8] = field(repr=False)
-    """(H, W, 4) RGBA with soft edges."""
-    objects: list[Box]
-    """Largest first."""
+    def __init__(self, found: Cut, image: Image.Image) -> None:
+        self._found, self._image = found, image
+
+    @cached_property
+    def mask(self) -> NDArray[np.bool_]:
+        """(H, W), true on the object. It may be empty."""
+        return masks.full_size(self._found.mask, photos.on_white(self._image))
+
+    @cached_property
+    def saliency(self) -> NDArray[np.uint8]:
+        """(H, W), from 0 to 255."""
+        return resized(self._found.saliency, self._image.size[::-1])
+
+    @cached_property
+    def cutout(self) -> NDArray[np.uint8]:
+        """(H, W, 4) RGBA with soft edges."""
+        return masks.cutout(self.mask, self._image)
+
+    @cached_property
+    def objects(self) -> list[Box]:
+        """Largest first."""
+        found = pieces(self.mask).tolist()
+        return [Box._make((*box, count / self.mask.size)) for *box, count in found]
+
+    def __repr__(self) -> str:
+        return f"Segmentation(objects={self.objects})"
 
 
 def cut(
@@ -66,10 +84,7 @@ def cut(
     else:
         cutter = make_cutter(method, prior, keyword)
     working, image = load_photo(photo)
-    found = cutter.cut(working)
-    mask = masks.full_size(found.mask, photos.on_white(image))
-    boxes = [Box._make((*box, count / mask.size)) for *box, count in pieces(mask).tolist()]
-    return Segmentation(mask, resized(found.saliency, mask.shape), masks.cutout(mask, image), boxes)
+    return Segmentation(cutter.cut(working), image)
 
 
 def submit(

@@ -9,6 +9,7 @@ import numpy as np
 
 from salientshape.encoding import decode_grey, decode_mask
 from salientshape.errors import UsageError
+from salientshape.handfuls import handfuls
 from salientshape.labels import Label, Labels
 from salientshape.results import Results
 from salientshape.storage import concurrently
@@ -16,6 +17,8 @@ from salientshape.store.stored import StoredKeyword
 from salientshape_ops import metrics
 from salientshape_ops.labels import rectangle_mask
 from salientshape_ops.scaling import resized
+
+LABELS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -64,8 +67,7 @@ class Evaluation:
     mean: KeywordScores
 
 
-class _PhotoScores(NamedTuple):
-    rounds: list[metrics.Scores]
+class _FinalCut(NamedTuple):
     liu: tuple[float, float, float]
     small: bool
 
@@ -98,16 +100,17 @@ def score_keyword(
         )
     names = sorted(row["image"] for row in compress(ranked, relevant))
     size = min(sample or len(names), len(names))
-    chosen = {names[index * len(names) // size] for index in range(size)}
-    photos = [scores for _, scores in sorted(_photo_scores(stored, labels, chosen))]
+    chosen = [names[index * len(names) // size] for index in range(size)]
+    final: list[_FinalCut] = []
+    means: Sequence[Any] = metrics.mean_scores(_photo_scores(stored, labels, chosen, final))
     f1 = None
     if ranked[0]["has_object"] is not None:
         said = np.array([row["has_object"] for row in ranked], bool)
         f1 = float(2 * np.sum(said & relevant) / (said.sum() + relevant.sum()))
     return KeywordScores(
         labelled=len(names),
-        rounds=[_round(each) for each in zip(*(photo.rounds for photo in photos), strict=True)],
-        liu=LiuScores(*_liu(photos), *_liu([photo for photo in photos if photo.small])),
+        rounds=[_round(metrics.Scores(*each)) for each in zip(*means, strict=True)],
+        liu=LiuScores(*_liu(final), *_liu([cut for cut in final if cut.small])),
         p_at_50=metrics.precision_at(relevant, 50),
         p_at_100=metrics.precision_at(relevant, 100),
         ap=metrics.average_precision(relevant),
@@ -116,23 +119,26 @@ def score_keyword(
 
 
 def _photo_scores(
-    stored: StoredKeyword, labels: Labels, chosen: set[str]
-) -> Iterator[tuple[str, _PhotoScores]]:
-    def scored(rows: Sequence[dict]) -> tuple[str, _PhotoScores]:
+    stored: StoredKeyword, labels: Labels, chosen: list[str], final: list[_FinalCut]
+) -> Iterator[metrics.Scores]:
+    """Each photo's scores, with an entry per round in each field. It adds to `final` as it goes."""
+
+    def scored(photo: Sequence[Any]) -> tuple[metrics.Scores, _FinalCut]:
+        image, *rows = photo
         # A photo may fail in one group round alone; its first cut then stands in.
         rows = [row if row["mask"] else rows[0] for row in rows]
         masks = [decode_mask(row["mask"]) for row in rows]
-        label = labels.read(rows[0]["image"], masks[0].shape)
+        label = labels.read(image, masks[0].shape)
         maps = (resized(decode_grey(row["saliency"]), masks[0].shape) for row in rows)
         rounds = [metrics.score(*each, label.truth) for each in zip(masks, maps, strict=True)]
-        liu = _liu_photo(masks[-1], rounds[-1], label)
-        return rows[0]["image"], _PhotoScores(rounds, liu, metrics.is_small(label.truth))
+        last = _FinalCut(_liu_photo(masks[-1], rounds[-1], label), metrics.is_small(label.truth))
+        return metrics.Scores._make(map(np.array, zip(*rounds, strict=True))), last
 
-    columns = ["image", "mask", "saliency"]
-    rounds = [stored.round_batches(number, columns) for number in range(stored.last_round + 1)]
-    for tables in zip(*rounds, strict=True):
-        photos = zip(*(table.to_pylist() for table in tables), strict=True)
-        yield from concurrently(scored, [p for p in photos if p[0]["image"] in chosen])
+    rounds = (stored.each_cut(n, chosen, ["mask", "saliency"]) for n, _ in stored.record.rounds)
+    for handful in handfuls(zip(chosen, *rounds, strict=True), lambda _: 1, LABELS_AT_ONCE):
+        for scores, last in concurrently(scored, handful):
+            final.append(last)
+            yield scores
 
 
 def _liu_photo(
@@ -146,14 +152,13 @@ def _liu_photo(
     return scores.precision, scores.recall, metrics.rectangle_displacement(mask, label.rectangles)
 
 
-def _round(photos: Sequence[metrics.Scores]) -> RoundScores:
-    mean = metrics.mean_scores(photos)
+def _round(mean: metrics.Scores) -> RoundScores:
     f_beta = metrics.f_measure(mean.precision, mean.recall)
     values = {name: np.asarray(value).tolist() for name, value in mean._asdict().items()}
     return RoundScores(f_beta=f_beta, **values)
 
 
-def _liu(photos: Sequence[_PhotoScores]) -> tuple[Any, ...]:
+def _liu(photos: Sequence[_FinalCut]) -> tuple[Any, ...]:
     if not photos:
         return (None,) * 4
     precision, recall, bde = np.mean([photo.liu for photo in photos], axis=0).tolist()

@@ -1,4 +1,4 @@
-"""What is done to a keyword's photos together. Like `cutter.py`, it runs in an isolated process."""
+"""What is done to a keyword's photos together. Like `rows.py`, it runs in an isolated process."""
 
 from collections.abc import Sequence
 from typing import Any, cast
@@ -6,9 +6,12 @@ from typing import Any, cast
 import numpy as np
 
 from salientshape import encoding
-from salientshape.cutter import Row, appearance_of
+from salientshape.cutter import appearance_of
+from salientshape.rows import Row, dense_of
 from salientshape.settings import Settings
 from salientshape_ops.appearance.base import Example, Recogniser
+from salientshape_ops.pruning import Pruning
+from salientshape_ops.shape.describe import SHAPE, describe, unpacked
 from salientshape_ops.types import Array, Weights
 
 
@@ -21,13 +24,11 @@ def ranked_columns(
     relevance: Array | None,
 ) -> dict[str, Any]:
     """Rank N photos from their stored measures: `order`, and one value per photo of the rest."""
-    # Imported here because they load numba, which a Dask worker or scheduler has no use for.
-    from salientshape_ops.ranking import Candidates, Pruning, rank
-    from salientshape_ops.shape.describe import SHAPE, describe
+    # Imported here because it loads numba, which a Dask worker or scheduler has no use for.
+    from salientshape_ops.ranking import Candidates, rank
 
     sketches = [describe(encoding.decode_mask(png))[:1] for png in silhouettes]
-    records = np.frombuffer(b"".join(shapes), SHAPE)
-    owners = np.repeat(np.arange(len(shapes)), [len(each) // SHAPE.itemsize for each in shapes])
+    records, owners = unpacked(shapes)
     ranking = rank(
         Candidates(reliability, records, owners, _vectors(signatures), relevance),
         np.concatenate([np.zeros(0, SHAPE), *sketches]),
@@ -66,7 +67,5 @@ def _vectors(rows: Sequence[bytes]) -> Array:
 
 
 def _example(stored: Row) -> Example:
-    dense = encoding.decode_array(stored["dense"]) if "dense" in stored else None
-    return Example(
-        encoding.decode_photo(stored["jpeg"]), encoding.decode_mask(stored["mask"]), dense
-    )
+    photo, mask = encoding.decode_photo(stored["jpeg"]), encoding.decode_mask(stored["mask"])
+    return Example(photo, mask, dense_of(stored))

@@ -10,7 +10,7 @@ from PIL import Image
 from salientshape import photos
 from salientshape.errors import UsageError
 from salientshape.storage import Location, absolute
-from salientshape_ops.types import Array, Mask, Photo
+from salientshape_ops.types import WORKING_SIDE, Array, Mask, Photo
 
 Path: TypeAlias = str | os.PathLike[str]
 Picture: TypeAlias = Path | Array | Image.Image
@@ -25,13 +25,15 @@ def load_photo(photo: Picture) -> tuple[Photo, Image.Image]:
     """The photo at the working size; and upright at its own, as an RGB or RGBA image."""
     if not isinstance(photo, str | os.PathLike):
         image = _image(photo)
-        return photos.from_image(image).photo, photos.upright(image)
+        return photos.from_image(image).photo, photos.upright(image).copy()
     file = Location(absolute(photo))
     try:
         data = file.read()
     except FileNotFoundError:
         raise UsageError(f"There is no photo at {file.url}") from None
-    return photos.decode(data).photo, photos.open_upright(data, None)
+    image = photos.open_upright(data, None)
+    is_small = max(image.size) <= WORKING_SIDE
+    return photos.on_white(image) if is_small else photos.decode(data).photo, image
 
 
 def load_sketch(sketch: Picture) -> Mask:

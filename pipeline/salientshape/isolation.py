@@ -15,14 +15,15 @@ import threading
 import time
 import traceback
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from salientshape.errors import PhotoError, SalientShapeError
+from salientshape.handfuls import attempt, unless_failed
 from salientshape.redaction import explain
 
-P = ParamSpec("P")
+T = TypeVar("T")
 R = TypeVar("R")
 
 ATTEMPTS = 2  # A child may also be killed from outside, so one death convicts no photo.
@@ -52,24 +53,41 @@ class Subject(Protocol):
 S = TypeVar("S", bound=Subject)
 
 
-def on_photo(
-    subject: S, function: Callable[Concatenate[S, P], R], *args: P.args, **kwargs: P.kwargs
+def on_photos(
+    subject: S,
+    function: Callable[[S, list[T]], Sequence[R | PhotoError]],
+    photos: Sequence[T | PhotoError],
+) -> list[R | PhotoError]:
+    """`function(subject, photos)` in this thread's child. Errors among `photos` pass through.
+
+    If it fails or runs late, each photo is tried alone, and only the guilty one becomes an error.
+    """
+
+    def together(good: list[T]) -> Sequence[R | PhotoError]:
+        if len(good) > 1:
+            with suppress(SalientShapeError):
+                return _call(subject, function, (good,), attempts=1)
+        return [attempt(alone, each) for each in good]
+
+    def alone(photo: T) -> R | PhotoError:
+        return _call(subject, function, ([photo],))[0]
+
+    return unless_failed(together, photos)
+
+
+def on_group(function: Callable[..., R], *args: Any) -> R:
+    """`function(*args)` in this thread's child, with no time limit and no photo to blame."""
+    return _call(None, function, args)
+
+
+def _call(
+    subject: Subject | None, function: Callable[..., R], args: tuple, attempts: int = ATTEMPTS
 ) -> R:
-    """`function(subject, ...)` in this thread's child. Any failure of it is a `PhotoError`."""
-    return _call(subject, function, args, kwargs)
-
-
-def on_group(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
-    """`function(...)` in this thread's child, with no time limit and no photo to blame."""
-    return _call(None, function, args, kwargs)
-
-
-def _call(subject: Subject | None, function: Callable[..., R], args: Any, kwargs: Any) -> R:
-    for _ in range(ATTEMPTS):
+    for _ in range(attempts):
         if getattr(_threads, "child", None) is None:
             _threads.child = _Child()
         try:
-            return _threads.child.call(subject, function, args, kwargs)
+            return _threads.child.call(subject, function, args)
         except _DiedError as error:
             _threads.child = None
             verdict = error.verdict
@@ -93,14 +111,14 @@ class _Child:
         self._subject: Subject | None = None
         self._stop = weakref.finalize(self, _stop, self._process)
 
-    def call(self, subject: Subject | None, function: Callable, args: Any, kwargs: Any) -> Any:
+    def call(self, subject: Subject | None, function: Callable, args: tuple) -> Any:
         if subject is None:
-            return self._ask(("call", function, args, kwargs), None)
+            return self._ask(("call", function, args), None)
         if subject is not self._subject:
             self._subject = None
-            self._ask(("hold", subject, (), {}), None)
+            self._ask(("hold", subject, ()), None)
             self._subject = subject
-        return self._ask(("photo", function, args, kwargs), subject.photo_seconds)
+        return self._ask(("photo", function, args), subject.photo_seconds)
 
     def _ask(self, request: tuple, seconds: float | None) -> Any:
         assert self._process.stdin and self._process.stdout
@@ -142,7 +160,7 @@ def serve() -> None:
     subject: Any = None
     with suppress(EOFError, BrokenPipeError), open(os.devnull, "w") as nowhere:
         while True:
-            kind, target, args, kwargs = pickle.load(sys.stdin.buffer)
+            kind, target, args = pickle.load(sys.stdin.buffer)
             reply: tuple[Exception | None, Any]
             try:
                 if kind == "hold":
@@ -153,9 +171,9 @@ def serve() -> None:
                     faulthandler.dump_traceback_later(
                         subject.photo_seconds, exit=True, file=nowhere
                     )
-                    reply = None, target(subject, *args, **kwargs)
+                    reply = None, target(subject, *args)
                 else:
-                    reply = None, target(*args, **kwargs)
+                    reply = None, target(*args)
             except Exception as error:
                 reply = _reportable(error, blames_photo=kind == "photo"), None
             faulthandler.cancel_dump_traceback_later()

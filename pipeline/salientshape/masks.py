@@ -24,6 +24,13 @@ def full_size(mask: Mask, full: Array) -> Mask:
     return upscale_mask(mask, resized(full, mask.shape), full)
 
 
+def of_original(mask: Mask, original: bytes, width: int, height: int) -> Mask:
+    """`full_size` for the image file `original`, of that upright size. A small one is not read."""
+    if mask.shape == (height, width):
+        return mask
+    return full_size(mask, photos.decode(original, None).photo)
+
+
 def cutout(mask: Mask, image: Image.Image) -> Array:
     """The (H, W, 4) RGBA object of an upright RGB or RGBA `image`, from its working-size mask."""
     from salientshape_ops.matting import soft_cutout  # It loads numba.
@@ -40,10 +47,8 @@ def cutout(mask: Mask, image: Image.Image) -> Array:
 
 
 def mask_png(mask: Mask, original: bytes, width: int, height: int) -> bytes:
-    """A working-size mask as a 0/255 PNG for the image file `original`, of that upright size."""
-    if mask.shape != (height, width):
-        mask = full_size(mask, photos.decode(original, None).photo)
-    return signed_png(encode_mask(mask))
+    """`of_original`, as a 0/255 PNG."""
+    return signed_png(encode_mask(of_original(mask, original, width, height)))
 
 
 def mask_file(cutter: "Cutter", data: bytes) -> bytes:

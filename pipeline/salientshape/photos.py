@@ -1,7 +1,10 @@
 """Image files to upright 8-bit pixels."""
 
 import io
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +30,7 @@ _TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 _FIRST_SIDEWAYS_TURN = 5
+_warning_filters = threading.Lock()  # They are global, and two threads would restore each other's.
 
 register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
 
@@ -68,20 +72,33 @@ def fitted(size: tuple[int, int], side: int | None) -> tuple[int, int]:
     return size if side is None else shape_within(size, side)
 
 
+def is_plain_jpeg(data: bytes) -> bool:
+    """Whether a file is an RGB JPEG that needs no turning. Only its header is read."""
+    with _opened(data) as image:
+        return (image.format, image.mode, _turn(image)) == ("JPEG", "RGB", 1)
+
+
 def _read(data: bytes, side: int | None) -> tuple[Image.Image, tuple[int, int]]:
+    with _opened(data) as image:
+        size = image.size
+        if image.format in ("JPEG", "MPO"):
+            image.draft(None, fitted(size, side))
+        return _upright(image, size, side)
+
+
+@contextmanager
+def _opened(data: bytes) -> Iterator[Image.Image]:
+    """Whatever fails within is a `PhotoError`."""
     if not data:
         raise PhotoError("empty", "The file is empty.")
     too_large = PhotoError("too_large", f"The image has over {MAX_PIXELS // 10**6} megapixels.")
     try:
         # Pillow warns of odd metadata, and of sizes that are within our limit.
-        with warnings.catch_warnings(action="ignore"):
+        with _warning_filters, warnings.catch_warnings(action="ignore"):
             image = Image.open(io.BytesIO(data), formats=FORMATS)
-            size = image.size
-            if size[0] * size[1] > MAX_PIXELS:
+            if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            if image.format in ("JPEG", "MPO"):
-                image.draft(None, fitted(size, side))
-            return _upright(image, size, side)
+            yield image
     except Image.DecompressionBombError:
         raise too_large from None
     except UnidentifiedImageError:
@@ -95,13 +112,17 @@ def _upright(
 ) -> tuple[Image.Image, tuple[int, int]]:
     """Scale, then turn: the reverse of `exif_transpose`'s order, and far cheaper."""
     image.load()
-    turn = image.getexif().get(ExifTags.Base.Orientation, 1)
+    turn = _turn(image)
     image = _eight_bit(image)
     if image.size != (target := fitted(size, side)):
         image = image.resize(target, Image.Resampling.HAMMING, reducing_gap=2.0)
     if turn not in _TURNS:
         return image, size
     return image.transpose(_TURNS[turn]), size[::-1] if turn >= _FIRST_SIDEWAYS_TURN else size
+
+
+def _turn(image: Image.Image) -> int:
+    return image.getexif().get(ExifTags.Base.Orientation, 1)
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:

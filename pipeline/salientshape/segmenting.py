@@ -7,21 +7,20 @@ from typing import TYPE_CHECKING
 
 from salientshape.cutter import Cutter, require_extra
 from salientshape.errors import PhotoError, UsageError
+from salientshape.handfuls import attempt, file_load
 from salientshape.inputs import Path
 from salientshape.masks import mask_file
 from salientshape.outputs import output_names, refuse_foreign
 from salientshape.saliency_choice import SaliencyChoice, choose
 from salientshape.settings import Settings
-from salientshape.sources.base import PHOTO_SUFFIXES, Item, Source, SourceSpec
-from salientshape.sources.folder import Folder
+from salientshape.sources.base import PHOTO_SUFFIXES, Item, Source, SourceSpec, address
+from salientshape.sources.folder import Folder, file_item
 from salientshape.sources.kinds import open_source
 from salientshape.storage import Location, absolute
 from salientshape.workers import Workers
 
 if TYPE_CHECKING:
     from salientshape.results import Results
-
-BYTES_PER_LOAD = 200_000  # Of a file, that add as much work as one more photo of the working size.
 
 
 @dataclass(frozen=True)
@@ -59,24 +58,42 @@ def segment_files(
     inputs: Sequence[str], out: str, cutter: Cutter, workers: int | None = None
 ) -> Iterator[Segmented]:
     folder = Location(absolute(out), "output")
-    photos = list({each[1].url: each for url in inputs for each in _photos(url, folder)}.values())
+    found = (each for url in inputs for each in _photos(url, folder))
+    photos = list(
+        {address(item.image, item.url): (source, item) for source, item in found}.values()
+    )
     names = output_names([item.image for _, item in photos], ".png")
     refuse_foreign(folder, names)
     folder.make_bucket()
 
-    def work(photo: tuple[Source, Item], name: str) -> Segmented:
-        source, item = photo
-        try:
-            data = source.read(item)
-            # A lone photo has no neighbour to be kept apart from, so it saves a process's start.
-            png = pool.on_photo(cutter, mask_file, data) if photos[1:] else mask_file(cutter, data)
-        except PhotoError as error:
-            return Segmented(item.url, name, error)
-        (folder.patient() / name).write(png)
-        return Segmented(item.url, name)
+    patient = folder.patient()
+    errands = [_Errand(*photo, patient / name) for photo, name in zip(photos, names, strict=True)]
+    with Workers(workers, sum(each.load for each in errands)) as pool:
+        # A lone photo has no neighbour to be kept apart from, so it saves a process's start.
+        failures = (
+            pool.run(cutter, mask_file, errands)
+            if errands[1:]
+            else [attempt(lambda: errands[0].write(mask_file(cutter, errands[0].read())))]
+        )
+        for (_, item), name, failure in zip(photos, names, failures, strict=True):
+            yield Segmented(address(item.image, item.url), name, failure)
 
-    with Workers(workers, sum(1 + item.size / BYTES_PER_LOAD for _, item in photos)) as pool:
-        yield from pool.map(work, photos, names)
+
+@dataclass(frozen=True)
+class _Errand:
+    source: Source
+    item: Item
+    mask: Location
+
+    @property
+    def load(self) -> float:
+        return file_load(self.item.size)
+
+    def read(self) -> bytes:
+        return self.source.read(self.item)
+
+    def write(self, made: bytes) -> None:
+        self.mask.write(made)
 
 
 def _photos(url: str, out: Location) -> list[tuple[Source, Item]]:
@@ -84,7 +101,7 @@ def _photos(url: str, out: Location) -> list[tuple[Source, Item]]:
     info = Location(url).info() if url.lower().endswith(PHOTO_SUFFIXES) else None
     if info and info["type"] == "file":
         parent, name = posixpath.split(url)
-        return [(Folder(SourceSpec(parent, "")), Item(name, Location(url).url, "", info["size"]))]
+        return [(Folder(SourceSpec(parent, "")), file_item(Location(parent), name, info))]
     source = open_source(SourceSpec(url, ""))
     # Masks from an earlier call may lie among the photos.
     below = out.url.rstrip("/") + "/"

@@ -10,7 +10,7 @@ import salientshape_ops
 
 # A change in any of these can change a mask.
 _LIBRARIES = ("numpy", "numba", "opencv-python-headless", "pillow", "pillow-heif", "pymaxflow")
-_PIXEL_MODULES = ("photos.py", "encoding.py", "cutter.py", "places.py", "group.py")
+_RESULT_MODULES = ("photos", "encoding", "cutter", "rows", "places", "group", "run/reductions")
 
 
 def digest(*values: object) -> str:
@@ -28,7 +28,7 @@ def algorithm() -> str:
     """A key of the code and weights that make results, so no one has to remember to raise it."""
     ops = Path(salientshape_ops.__file__).parent
     files = sorted(path for suffix in ("py", "npz") for path in ops.rglob(f"*.{suffix}"))
-    files += [Path(__file__).with_name(name) for name in _PIXEL_MODULES]
+    files += [Path(__file__).parent / f"{name}.py" for name in _RESULT_MODULES]
     return digest([path.read_bytes() for path in files])
 
 

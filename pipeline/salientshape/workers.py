@@ -1,24 +1,40 @@
 """Work on many photos on this machine, with no cluster."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Concatenate, ParamSpec, Self, TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Protocol, Self, TypeVar
 
-from salientshape.errors import UsageError
-from salientshape.isolation import S, on_photo
+from salientshape.errors import PhotoError, UsageError
+from salientshape.handfuls import HANDFUL, attempt, handfuls, one_by_one
+from salientshape.isolation import S, on_photos
 
-P = ParamSpec("P")
+T = TypeVar("T")
 R = TypeVar("R")
+In = TypeVar("In", covariant=True)
+Out = TypeVar("Out", contravariant=True)
 
 PHOTOS_PER_PROCESS = 50  # Starting a process costs about as much as work on this many small photos.
-WAITING_THREADS = 8  # Photos that may be on their way from or to storage while all processes work.
+WAITING_THREADS = (
+    8  # Handfuls that may be on their way from or to storage while all processes work.
+)
+AHEAD_PER_THREAD = 4  # Handfuls handed out beyond the one whose outcome is due.
+
+
+class Errand(Protocol[In, Out]):
+    """One photo's way from storage and back. Its `load` is as in `handfuls.py`."""
+
+    @property
+    def load(self) -> float: ...
+
+    def read(self) -> In: ...
+
+    def write(self, made: Out) -> None: ...
 
 
 class Workers:
-    """`count` isolated processes; by default one per core, if `load` is worth starting them.
-
-    `load` is the amount of work, counted in photos of the working size.
-    """
+    """`count` isolated processes; by default one per core, if `load` is worth starting them."""
 
     def __init__(self, count: int | None, load: float) -> None:
         if count is None:
@@ -29,6 +45,8 @@ class Workers:
                 count = min(count, CPU_COUNT)
         if count < 1:
             raise UsageError("workers must be at least 1.")
+        self._ahead = AHEAD_PER_THREAD * (count + WAITING_THREADS)
+        self._handful = min(HANDFUL, load / self._ahead)  # A small job still fills every thread.
         self._owners = ThreadPoolExecutor(count)  # Each of these threads has one process.
         self._carriers = ThreadPoolExecutor(count + WAITING_THREADS)
 
@@ -39,16 +57,23 @@ class Workers:
         for pool in (self._carriers, self._owners):
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def map(self, work: Callable[..., R], *inputs: Iterable) -> Iterator[R]:
-        """`work` reads a photo, calls `on_photo` below and writes. Results come in order."""
-        return self._carriers.map(work, *inputs)
+    def run(
+        self, subject: S, work: Callable[[S, T], R], errands: Iterable[Errand[T, R]]
+    ) -> Iterator[PhotoError | None]:
+        """Read, `work` in the next free process, and write. Gives each errand's failure in turn."""
 
-    def on_photo(
-        self,
-        subject: S,
-        function: Callable[Concatenate[S, P], R],
-        *args: P.args,
-        **kwargs: P.kwargs,
-    ) -> R:
-        """`isolation.on_photo`, in the next free process."""
-        return self._owners.submit(lambda: on_photo(subject, function, *args, **kwargs)).result()
+        def carry(handful: list[Errand[T, R]]) -> list[PhotoError | None]:
+            read = [attempt(each.read) for each in handful]
+            made = self._owners.submit(on_photos, subject, partial(one_by_one, work), read).result()
+            for errand, outcome in zip(handful, made, strict=True):
+                if not isinstance(outcome, PhotoError):
+                    errand.write(outcome)
+            return [each if isinstance(each, PhotoError) else None for each in made]
+
+        ahead: deque[Future[list[PhotoError | None]]] = deque()
+        for handful in handfuls(errands, lambda each: each.load, self._handful):
+            ahead.append(self._carriers.submit(carry, handful))
+            if len(ahead) > self._ahead:
+                yield from ahead.popleft().result()
+        while ahead:
+            yield from ahead.popleft().result()

@@ -61,8 +61,11 @@ def expected(stored):
 
 
 def gain(results, keyword, number):
-    rounds = (results.stored(keyword).round_batches(each, None) for each in (number - 1, number))
-    before, after = (pa.concat_tables(each).to_pylist() for each in rounds)
+    stored = results.stored(keyword)
+    images = stored.objects(["image"])["image"].to_pylist()
+    before, after = (
+        stored.cuts(n, images, ["mask", "imprecise_cut"]) for n in (number - 1, number)
+    )
     pairs = [(a, b) for a, b in zip(before, after, strict=True) if b["mask"]]
     drop = mean(a["imprecise_cut"] - b["imprecise_cut"] for a, b in pairs)
     return keyword, number, sum(a["mask"] != b["mask"] for a, b in pairs), drop

@@ -1,11 +1,14 @@
 import io
+import os
 
 import numpy as np
 import pytest
 
 from salientshape import UsageError, cut
-from salientshape.outputs import output_names
+from salientshape.outputs import output_names, refuse_foreign_file
 from salientshape.segmenting import make_cutter, segment_files
+from salientshape.storage import Location
+from tests.pipeline.sources.support import serving
 from tests.support.commands import cli, run_serially
 from tests.support.discs import iou
 from tests.support.scenes import coverage, files_in, pixels, save
@@ -60,6 +63,31 @@ def test_a_photo_is_never_overwritten_by_its_mask(tmp_path):
     with pytest.raises(UsageError, match="not made by salientshape"):
         segment([tmp_path / "a.png"], tmp_path)
     assert (tmp_path / "a.png").read_bytes() == before
+
+
+def test_only_the_masks_own_folders_are_listed(tmp_path, out, monkeypatch):
+    photo, files, depths = save(tmp_path / "a.jpg", coverage(200, 150)), Location.files, []
+    monkeypatch.setattr(Location, "files", lambda at, depth: depths.append(depth) or files(at, 1))
+    segment([photo], out)
+    assert depths == [1]
+
+
+def test_a_file_that_merely_names_the_program_is_not_its_own(tmp_path):
+    (tmp_path / "job.py").write_text("import salientshape")
+    with pytest.raises(UsageError, match="not made by salientshape"):
+        refuse_foreign_file(Location(str(tmp_path / "job.py")))
+
+
+def test_a_lone_photo_whose_name_is_not_utf8_is_read(tmp_path, out):
+    segment([save(tmp_path / os.fsdecode(b"caf\xe9.jpg"), coverage(200, 150))], out)
+    assert len(files_in(out)) == 1
+
+
+def test_listed_photos_that_differ_only_in_a_key_each_get_an_outcome(tmp_path, out):
+    with serving() as server:
+        (tmp_path / "a.txt").write_text(f"{server.url}/a?key=1\n{server.url}/a?key=2\n")
+        outcomes = segment([tmp_path / "a.txt"], out)
+    assert [each.failure.status for each in outcomes] == ["blocked"] * 2
 
 
 def test_a_stored_prior_gives_the_runs_own_group_cut(results, collection, out):

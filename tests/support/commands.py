@@ -1,5 +1,6 @@
 """Run the product as its users do, or its graph serially in this process."""
 
+import operator
 import os
 import signal
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from salientshape.datasets import make_request
 from salientshape.drawings import sketch_row
+from salientshape.run.events import Finished
 from salientshape.run.graph import keyword_graph
 from salientshape.run.job import Sketches
 from salientshape.run.launch import make_job
@@ -49,12 +51,10 @@ def run_serially(source, out, keywords=(), sketches=(), retry_failed=False, **se
             job = make_job(request, collection, saliency, store, held, retry_failed)
             drawn = Sketches(tuple(map(sketch_row, collection.sketches)))
             plan = plan_keyword(job, drawn, spread=1)
-            records[collection.keyword] = plan.finished or keyword_graph(_call, job, drawn, plan)
+            done = isinstance(plan, Finished)
+            record = plan.record if done else keyword_graph(operator.call, job, drawn, plan)
+            records[collection.keyword] = record
     return records
-
-
-def _call(function, *arguments):
-    return function(*arguments)
 
 
 def heed_ctrl_c():

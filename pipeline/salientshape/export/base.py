@@ -4,18 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from salientshape.handfuls import PIXELS_PER_LOAD
+
 
 @dataclass(frozen=True)
 class Shot:
-    """One photo: its `original` file, and the PNGs that its last round stored.
+    """One photo: its `original` file, and the PNG that its last round `stored` for the format.
 
     `category` is its keyword's place among the exported ones, from 0. `aspect` is the wanted
     width over height of a crop.
     """
 
     original: bytes
-    mask: bytes
-    saliency: bytes
+    stored: bytes
     width: int
     height: int
     category: int = 0
@@ -30,13 +31,21 @@ class Rendered:
     notes: Any = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Entry:
-    """An exported photo: its row of `objects`, its files' paths and its `Rendered.notes`."""
+    """A photo of an export: its keyword's `category`, its row of `objects` and its files' paths.
 
+    Once it is written, it has its `Rendered.notes`.
+    """
+
+    category: int
     row: dict[str, Any]
     paths: tuple[str, ...]
-    notes: Any
+    notes: Any = None
+
+    @property
+    def load(self) -> float:
+        return 1 + self.row["width"] * self.row["height"] / PIXELS_PER_LOAD
 
 
 @dataclass(frozen=True)
@@ -51,13 +60,16 @@ class Index:
 class Format:
     """`files` are the paths of one photo's files, with {} for its keyword's folder and its name.
 
-    `render` runs in an isolated process. A format that `needs_object` skips empty masks.
+    `render` runs in an isolated process, on this `column` of the last round. A format that
+    `needs_object` skips empty masks; one without `needs_original` is given an empty file.
     No folder within {} is given the name `reserved`.
     """
 
     files: tuple[str, ...]
     render: Callable[[Shot], Rendered]
+    column: str = "mask"
     needs_object: bool = True
+    needs_original: bool = True
     takes_aspect: bool = False
     index: Index | None = None
     reserved: str | None = None

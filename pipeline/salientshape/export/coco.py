@@ -7,10 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from salientshape.encoding import decode_mask
 from salientshape.export.base import Entry, Format, Index, Rendered, Shot
-from salientshape.export.images import upright
-from salientshape.masks import full_size
+from salientshape.export.images import mask_and_jpeg
 from salientshape_ops.outlines import object_masks, run_lengths
 from salientshape_ops.types import Mask
 
@@ -18,9 +16,8 @@ IMAGES = "images/"
 
 
 def render(shot: Shot) -> Rendered:
-    pixels, jpeg = upright(shot.original)
-    objects = object_masks(full_size(decode_mask(shot.mask), pixels))
-    return Rendered((jpeg,), [_annotation(each, shot.category + 1) for each in objects])
+    mask, jpeg = mask_and_jpeg(shot)
+    return Rendered((jpeg,), [_annotation(each, shot.category + 1) for each in object_masks(mask)])
 
 
 def _annotation(mask: Mask, category: int) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from salientshape_ops.scaling import resized_mask
 
 
 def render(shot: Shot) -> Rendered:
-    mask = resized_mask(decode_mask(shot.mask), (shot.height, shot.width))
+    mask = resized_mask(decode_mask(shot.stored), (shot.height, shot.width))
     x, y, width, height = crop_box(mask, shot.aspect)
     crop = photos.open_upright(shot.original, None).crop((x, y, x + width, y + height))
     return Rendered((jpeg_of(crop),))

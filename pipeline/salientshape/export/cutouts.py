@@ -27,7 +27,7 @@ def encode_rgba(pixels: Array) -> bytes:
 
 
 def render(shot: Shot) -> Rendered:
-    return Rendered((cutout_file(shot.original, shot.mask),))
+    return Rendered((cutout_file(shot.original, shot.stored),))
 
 
 FORMAT = Format(("{}.png",), render)

@@ -42,7 +42,7 @@ class Destination:
         refuse_foreign(folder, ())
         earlier = _read_manifest(folder / MANIFEST, format).files
         # Only what the listing shows, so that no entry can lead out of the folder.
-        earlier = {path: earlier[path] for path in folder.files() if path in earlier}
+        earlier = earlier and {path: earlier[path] for path in folder.files() if path in earlier}
         self._replaced = {path for path in earlier if replaces(path)}
         concurrently(lambda path: _refuse_edited(folder / path, earlier[path]), self._replaced)
         refuse_foreign(folder, (path for path in paths if path not in earlier))

@@ -3,25 +3,22 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import groupby, islice
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from salientshape.errors import PhotoError, SalientShapeError, UsageError
-from salientshape.export.base import Entry, Shot
+from salientshape.export.base import Entry, Rendered, Shot
 from salientshape.export.destination import Destination
 from salientshape.export.formats import export_format
 from salientshape.export.originals import Originals
 from salientshape.export.renderer import Renderer
-from salientshape.export.selection import Chosen, choose_photos, keyword_folders
+from salientshape.export.selection import choose_photos, keyword_folders
+from salientshape.sources.base import address
 from salientshape.store.stored import StoredKeyword
 from salientshape.workers import Workers
 
 if TYPE_CHECKING:
     from salientshape.results import Results
-
-PHOTOS_PER_CHUNK = 512  # Whose stored masks and saliency maps are in memory at once.
-PIXELS_PER_LOAD = 300_000  # That add as much work as one more photo of the working size.
 
 
 @dataclass(frozen=True)
@@ -63,29 +60,33 @@ def export(
     chosen, skipped = choose_photos(keywords, folders, form, top, has_object)
     if not chosen:
         raise SalientShapeError("There is nothing to export: no chosen photo has an object.")
-    sources = {at: Originals(keywords[at].record) for at in {each.category for each in chosen}}
+    needed = {each.category for each in chosen if form.needs_original}
+    sources = {at: Originals(keywords[at].record) for at in needed}
     for each in sources.values():
         each.source.check()
 
     paths = [path for each in chosen for path in each.paths]
-    load = sum(1 + each.row["width"] * each.row["height"] / PIXELS_PER_LOAD for each in chosen)
-    entries, failures, failed = [], {}, []
-    with Workers(workers, load) as pool:
+    entries: list[Entry] = []
+    failures, failed = {}, []
+    with Workers(workers, sum(each.load for each in chosen)) as pool:
         if form.index:
             index = form.index.path
             destination = Destination(to, format, [*paths, index], lambda _: True, index)
         else:
             destination = Destination(to, format, paths, lambda path: path.split("/")[0] in folders)
         renderer = Renderer(format, max(each.record.settings.photo_seconds for each in keywords))
-        work = partial(_export_photo, sources, pool, renderer, destination, ratio)
-        for chunk, cuts in _chunks(keywords, chosen):
-            for done, outcome in zip(chunk, pool.map(work, chunk, cuts), strict=True):
-                if isinstance(outcome, PhotoError):
-                    failures[done.row["url"]] = outcome
-                    failed.append(done)
-                else:
-                    entries.append(outcome)
-                report(len(entries) + len(failed), len(chosen))
+        errands = (
+            _Errand(photo, stored, sources.get(photo.category), ratio, destination)
+            for photo, stored in _with_cuts(keywords, chosen, form.column)
+        )
+        outcomes = zip(chosen, pool.run(renderer, Renderer.render, errands), strict=True)
+        for photo, failure in outcomes:
+            if failure:
+                failures[address(photo.row["image"], photo.row["url"])] = failure
+                failed.append(photo)
+            else:
+                entries.append(photo)
+            report(len(entries) + len(failed), len(chosen))
     if not entries:
         url, error = next(iter(failures.items()))
         raise SalientShapeError(f"No photo could be exported. {url}: {error}")
@@ -95,37 +96,38 @@ def export(
     return Exported(destination.folder.url, len(entries), dict(skipped), failures, removed)
 
 
-def _export_photo(
-    sources: dict[int, Originals],
-    pool: Workers,
-    renderer: Renderer,
-    destination: Destination,
-    aspect: float | None,
-    photo: Chosen,
-    cut: dict[str, bytes],
-) -> Entry | PhotoError:
-    row = photo.row
-    try:
-        original = sources[photo.category].read(row["image"], row["url"], row["sha256"])
+@dataclass(frozen=True)
+class _Errand:
+    photo: Entry
+    stored: bytes
+    source: Originals | None
+    aspect: float | None
+    destination: Destination
+
+    @property
+    def load(self) -> float:
+        return self.photo.load
+
+    def read(self) -> Shot:
+        row = self.photo.row
+        original = self.source.read(row["image"], row["url"], row["sha256"]) if self.source else b""
         size = row["width"], row["height"]
-        shot = Shot(original, cut["mask"], cut["saliency"], *size, photo.category, aspect)
-        made = pool.on_photo(renderer, Renderer.render, shot)
-    except PhotoError as error:
-        return PhotoError(error.status, error.cause)  # Its traceback would keep the file in memory.
-    for path, data in zip(photo.paths, made.files, strict=True):
-        destination.write(path, data)
-    return Entry(row, photo.paths, made.notes)
+        return Shot(original, self.stored, *size, self.photo.category, self.aspect)
+
+    def write(self, made: Rendered) -> None:
+        for path, data in zip(self.photo.paths, made.files, strict=True):
+            self.destination.write(path, data)
+        self.photo.notes = made.notes
 
 
-def _chunks(
-    keywords: Sequence[StoredKeyword], chosen: Sequence[Chosen]
-) -> Iterator[tuple[list[Chosen], list[dict]]]:
-    """The photos with their last round's cuts. In name order, a chunk spans few stored batches."""
+def _with_cuts(
+    keywords: Sequence[StoredKeyword], chosen: Sequence[Entry], column: str
+) -> Iterator[tuple[Entry, bytes]]:
+    """The photos, each with this column of its last round."""
     for category, group in groupby(chosen, lambda each: each.category):
-        stored = keywords[category]
-        while chunk := list(islice(group, PHOTOS_PER_CHUNK)):
-            images = [each.row["image"] for each in chunk]
-            yield chunk, stored.cuts(stored.last_round, images, ["mask", "saliency"])
+        stored, photos = keywords[category], list(group)
+        rows = stored.each_cut(stored.last_round, [each.row["image"] for each in photos], [column])
+        yield from ((photo, row[column]) for photo, row in zip(photos, rows, strict=True))
 
 
 def _ratio(aspect: str | float) -> float:

@@ -2,10 +2,13 @@
 
 import io
 
-from PIL import ExifTags, Image
+from PIL import Image
 
 from salientshape import photos
-from salientshape_ops.types import Array
+from salientshape.encoding import decode_mask
+from salientshape.export.base import Shot
+from salientshape.masks import full_size, of_original
+from salientshape_ops.types import Mask
 
 JPEG_QUALITY = 95
 
@@ -26,11 +29,13 @@ def jpeg_of(image: Image.Image) -> bytes:
     return buffer.getvalue()
 
 
-def upright(original: bytes) -> tuple[Array, bytes]:
-    """An image file's RGB pixels, and a JPEG in which every reader finds them the same way up.
+def mask_and_jpeg(shot: Shot) -> tuple[Mask, bytes]:
+    """A photo's mask at its own size, and a JPEG that every reader finds the same way up.
 
     That is the file itself where it can be, so that nothing is lost to a second compression.
     """
-    image = photos.open_upright(original, None)
-    is_plain = image.format == "JPEG" and image.getexif().get(ExifTags.Base.Orientation, 1) == 1
-    return photos.on_white(image), original if is_plain else jpeg_of(image)
+    mask = decode_mask(shot.stored)
+    if photos.is_plain_jpeg(shot.original):
+        return of_original(mask, shot.original, shot.width, shot.height), shot.original
+    image = photos.open_upright(shot.original, None)
+    return full_size(mask, photos.on_white(image)), jpeg_of(image)

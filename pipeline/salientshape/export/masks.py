@@ -6,7 +6,7 @@ from salientshape.masks import mask_png
 
 
 def render(shot: Shot) -> Rendered:
-    mask = decode_mask(shot.mask)
+    mask = decode_mask(shot.stored)
     return Rendered((mask_png(mask, shot.original, shot.width, shot.height),))
 
 

@@ -17,7 +17,7 @@ class Renderer:
     def prepare(self) -> None:
         """Compile the format's kernels now, outside any photo's time limit."""
         mask = encode_mask(np.tri(8, dtype=bool))
-        self.render(Shot(encode_photo(np.zeros((16, 16, 3), np.uint8)), mask, mask, 16, 16))
+        self.render(Shot(encode_photo(np.zeros((16, 16, 3), np.uint8)), mask, 16, 16))
 
     def render(self, shot: Shot) -> Rendered:
         return export_format(self.format).render(shot)

@@ -7,8 +7,8 @@ from salientshape_ops.scaling import resized
 
 
 def render(shot: Shot) -> Rendered:
-    saliency = resized(decode_grey(shot.saliency), (shot.height, shot.width))
+    saliency = resized(decode_grey(shot.stored), (shot.height, shot.width))
     return Rendered((signed_png(encode_grey(saliency)),))
 
 
-FORMAT = Format(("{}.png",), render, needs_object=False)
+FORMAT = Format(("{}.png",), render, "saliency", needs_object=False, needs_original=False)

@@ -3,14 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from salientshape.errors import UsageError
-from salientshape.export.base import Format
+from salientshape.export.base import Entry, Format
 from salientshape.outputs import folded, output_names
 from salientshape.store.stored import StoredKeyword
 
@@ -21,15 +19,6 @@ _COLUMNS = (
 # What some file system forbids, hides or trims; and %, so that no two keywords end up alike.
 _UNSAFE = re.compile(r'[%/\\:*?"<>|]|^[. ]|[. ]$')
 _NOT_PLAIN = re.compile(r"[^a-z0-9]")
-
-
-@dataclass(frozen=True)
-class Chosen:
-    """A row of `objects` to export, from the keyword at `category`, and its files' paths."""
-
-    category: int
-    row: dict[str, Any]
-    paths: tuple[str, ...]
 
 
 def keyword_folders(keywords: Sequence[str]) -> dict[str, str]:
@@ -54,7 +43,7 @@ def choose_photos(
     form: Format,
     top: int | None,
     has_object: bool,
-) -> tuple[list[Chosen], Counter[str]]:
+) -> tuple[list[Entry], Counter[str]]:
     """The photos to export, by keyword and name; and how many were left out, by reason."""
     chosen = []
     for category, (stored, folder) in enumerate(zip(keywords, folders, strict=True)):
@@ -62,8 +51,8 @@ def choose_photos(
         stems = _stems(folder, table["image"].to_pylist(), form.reserved)
         for row in _eligible(table, has_object, stored.record.keyword)[:top].to_pylist():
             paths = tuple(path.format(stems[row["image"]]) for path in form.files)
-            chosen.append(Chosen(category, row, paths))
-    kept: dict[object, Chosen] = {}
+            chosen.append(Entry(category, row, paths))
+    kept: dict[object, Entry] = {}
     skipped = Counter[str]()
     # In rank order, so that a file which is in several keywords stays where it ranks best.
     for each in sorted(chosen, key=lambda each: each.row["rank"]):

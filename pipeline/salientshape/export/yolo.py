@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 import yaml
 
-from salientshape.encoding import decode_mask
 from salientshape.export.base import Entry, Format, Index, Rendered, Shot
-from salientshape.export.images import upright
-from salientshape.masks import full_size
+from salientshape.export.images import mask_and_jpeg
 from salientshape_ops.outlines import object_masks, polygon
 
 HEADER = (
@@ -16,10 +14,10 @@ HEADER = (
 
 
 def render(shot: Shot) -> Rendered:
-    pixels, jpeg = upright(shot.original)
+    mask, jpeg = mask_and_jpeg(shot)
     lines = (
         f"{shot.category} {' '.join(f'{share:.6f}' for share in polygon(each).flat)}\n"
-        for each in object_masks(full_size(decode_mask(shot.mask), pixels))
+        for each in object_masks(mask)
     )
     return Rendered((jpeg, "".join(lines).encode()))
 

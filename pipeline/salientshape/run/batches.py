@@ -3,21 +3,21 @@
 import hashlib
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from functools import partial
 
 import pyarrow as pa
 
-from salientshape.cutter import Embedder, RoundCutter, Row
 from salientshape.errors import PhotoError
-from salientshape.isolation import on_photo
+from salientshape.handfuls import attempt, file_load, handfuls
+from salientshape.isolation import on_photos
+from salientshape.rows import Embedder, RoundCutter, Row
 from salientshape.run.job import Batch, Cuts, Job, Prior
-from salientshape.run.plan import PHOTOS_SIZE_KEY
 from salientshape.sources.base import Item
 from salientshape.sources.kinds import open_source, read_ahead
 from salientshape.storage import Location, concurrently
 from salientshape.store import parquet
-from salientshape.store.schema import FEATURES, PHOTOS, RELIABILITY, ROUNDS
+from salientshape.store.schema import FEATURES, PHOTOS, PHOTOS_SIZE_KEY, ROUNDS
+from salientshape_ops.pruning import RELIABILITY
 
 ROWS_PER_GROUP = 8  # Of working copies and features, which are also read one photo at a time.
 
@@ -73,8 +73,9 @@ def _kept(
 
     if (table := _stored(file(batch.name))) and holds(table):
         return table
-    table = _stored(file(batch.donor)) if batch.donor else None
-    table = table.take(list(batch.rows)) if table and holds(table) else make()
+    donated = _stored(file(batch.donor)) if batch.donor else None
+    if not (table := donated and donated.take(list(batch.rows))) or not holds(table):
+        table = make()
     parquet.write(file(batch.name), table, rows_per_group)
     return table
 
@@ -99,16 +100,20 @@ def _store_first_round(job: Job, batch: Batch) -> pa.Table:
 
 def _first_rows(job: Job, items: list[Item]) -> list[Row]:
     cutter = RoundCutter(job.settings, job.saliency)
-
-    def cut(download: Future[bytes]) -> Row:
-        data = download.result()
-        row = on_photo(cutter, RoundCutter.first_row, data)
-        return row | {"sha256": hashlib.sha256(data).hexdigest()}
-
-    downloads = read_ahead(open_source(job.source), items)
+    files = (attempt(each.result) for each in read_ahead(open_source(job.source), items))
+    rows = []
+    for handful in handfuls(
+        files, lambda data: file_load(len(data) if isinstance(data, bytes) else 0)
+    ):
+        for data, cut in zip(
+            handful, on_photos(cutter, RoundCutter.first_rows, handful), strict=True
+        ):
+            rows.append(_columns(cut))
+            if isinstance(data, bytes) and not isinstance(cut, PhotoError):
+                rows[-1]["sha256"] = hashlib.sha256(data).hexdigest()
     return [
-        {"image": item.image, "version": item.version} | _outcome(cut, download)
-        for item, download in zip(items, downloads, strict=True)
+        {"image": item.image, "version": item.version} | row
+        for item, row in zip(items, rows, strict=True)
     ]
 
 
@@ -117,7 +122,7 @@ def _features(job: Job, batch: str, cuts: pa.Table) -> pa.Table:
     photos = parquet.read(job.shelf.photos(batch)).append_column("status", cuts["status"])
     rows = [
         {"image": row["image"], "status": row["status"]}
-        | (_outcome(on_photo, embedder, Embedder.row, row["jpeg"]) if row["jpeg"] else {})
+        | (_columns(*on_photos(embedder, Embedder.rows, [row["jpeg"]])) if row["jpeg"] else {})
         for row in photos.to_pylist()
     ]
     return pa.Table.from_pylist(rows, FEATURES)
@@ -131,20 +136,22 @@ def _group_round(job: Job, batch: str, prior: Prior) -> pa.Table:
         return first
     cutter = RoundCutter(job.settings, job.saliency, prior.weights)
     stored = first.select([*_CARRIED, *_FIRST_CUT]).append_column("jpeg", photos["jpeg"])
-    rows = []
-    for index, row in enumerate(stored.to_pylist()):
-        if features and row["status"] == "ok":
-            row |= features[0].slice(index, 1).to_pylist()[0]
-        kept = {name: row[name] for name in _CARRIED}
-        if row["status"] == "ok":
-            kept |= _outcome(on_photo, cutter, RoundCutter.group_row, row)
-        rows.append(kept)
+    rows = stored.to_pylist()
+    for row, more in zip(rows, features[0].to_pylist() if features else (), strict=False):
+        row.update(more if row["status"] == "ok" else {})
+    readable = (row for row in rows if row["status"] == "ok")
+    cuts = {
+        row["image"]: _columns(cut)
+        for handful in handfuls(readable, lambda _: 1)
+        for row, cut in zip(
+            handful, on_photos(cutter, RoundCutter.group_rows, handful), strict=True
+        )
+    }
+    rows = [{name: row[name] for name in _CARRIED} | cuts.get(row["image"], {}) for row in rows]
     return pa.Table.from_pylist(rows, ROUNDS)
 
 
-def _outcome(work: Callable[..., Row], *args: object) -> Row:
-    """The columns that `work` gives, or those of its failure."""
-    try:
-        return work(*args) | {"status": "ok"}
-    except PhotoError as error:
-        return {"status": error.status, "error": error.cause}
+def _columns(outcome: Row | PhotoError) -> Row:
+    if isinstance(outcome, PhotoError):
+        return {"status": outcome.status, "error": outcome.cause}
+    return outcome | {"status": "ok"}

@@ -1,6 +1,9 @@
 """Keep a cluster busy with overlapping keyword graphs, and report how they go."""
 
+import math
+import operator
 import queue
+import time
 import uuid
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
@@ -21,8 +24,10 @@ from salientshape.run.job import Job, Plan, Sketches
 from salientshape.run.plan import plan_keyword
 
 KEYWORDS_PER_THREAD = 2  # In flight, so that one keyword's ranking leaves no worker idle.
+MANY_PER_THREAD = 4  # So many keywords fill the workers; fewer must each be spread over all.
 REPLANS = 3  # After Dask gives up on a task whose workers kept dying.
 QUIET_SECONDS = 15.0  # Without news for this long, look whether any worker is left.
+RECOUNT_SECONDS = 10.0  # For which a count of the cluster's threads is trusted.
 
 _Handler = Callable[[Future], Iterator[Event]]
 
@@ -53,12 +58,21 @@ class _Graph:
         return TaskRef(key)
 
 
+def _plan_or_finish(job: Job, sketches: Sketches) -> Plan | Finished:
+    """A keyword of one batch runs its whole graph in this one task, which spares the scheduler."""
+    plan = plan_keyword(job, sketches, spread=1)
+    if isinstance(plan, Finished) or len(plan.batches) > 1:
+        return plan
+    record = keyword_graph(operator.call, job, sketches, plan)
+    return Finished(record.keyword, record, unchanged=False)
+
+
 class Driver:
     def __init__(self, client: Client, work: Sequence[tuple[Job, Sketches]]) -> None:
         self._client = client
         self._waiting = deque(_Keyword(*each, -index) for index, each in enumerate(work))
         self._keywords = len(work)
-        self._known_threads = 1
+        self._threads, self._counted = 0, -math.inf
         self._active: dict[str, dict[Future, _Handler]] = {}
         self._ended: queue.SimpleQueue[tuple[str, Future]] = queue.SimpleQueue()
 
@@ -72,17 +86,23 @@ class Driver:
             for keyword in list(self._active):
                 self._drop(keyword)
 
-    def _threads(self) -> int:
-        return self._client.scheduler_info().get("total_threads", 0)
+    def _count_threads(self) -> int:
+        if time.monotonic() - self._counted >= RECOUNT_SECONDS:
+            self._threads = self._client.scheduler_info().get("total_threads", 0)
+            self._counted = time.monotonic()
+        return self._threads
 
     def _admit(self) -> None:
-        while self._waiting and len(self._active) <= KEYWORDS_PER_THREAD * self._known_threads:
+        while self._waiting:
+            threads = max(1, self._count_threads())
+            if len(self._active) > KEYWORDS_PER_THREAD * threads:
+                return
             keyword = self._waiting.popleft()
-            threads = self._known_threads = max(1, self._threads())
-            # Many keywords fill the workers by themselves; a few must each be spread over all.
-            spread = threads if self._keywords < 4 * threads else 1
             graph = _Graph()
-            plan = graph.add(plan_keyword, keyword.job, keyword.sketches, spread)
+            if self._keywords < MANY_PER_THREAD * threads:
+                plan = graph.add(plan_keyword, keyword.job, keyword.sketches, threads)
+            else:
+                plan = graph.add(_plan_or_finish, keyword.job, keyword.sketches)
             self._active[keyword.job.shelf.keyword] = {}
             self._submit(keyword, graph, {plan.key: partial(self._planned, keyword)}, priority=1)
 
@@ -99,7 +119,7 @@ class Driver:
         try:
             name, future = self._ended.get(timeout=QUIET_SECONDS)
         except queue.Empty:
-            if not self._threads():
+            if not self._count_threads():
                 yield Notice("The cluster has no workers; waiting for one to join.")
             return
         if handler := self._active.get(name, {}).pop(future, None):
@@ -107,14 +127,14 @@ class Driver:
 
     def _planned(self, keyword: _Keyword, future: Future) -> Iterator[Event]:
         try:
-            plan: Plan = future.result()
+            plan: Plan | Finished = future.result()
         except Exception as error:
             yield from self._failed(keyword, error)
             return
         name = keyword.job.shelf.keyword
-        if plan.finished:
+        if isinstance(plan, Finished):
             self._drop(name)
-            yield Finished(name, plan.finished, unchanged=True)
+            yield plan
             return
         graph = _Graph()
         last = keyword_graph(graph.add, keyword.job, keyword.sketches, plan)

@@ -9,7 +9,6 @@ from salientshape.settings import Settings
 from salientshape.sources.base import Item, SourceSpec
 from salientshape.storage import Location
 from salientshape.store.layout import Shelf
-from salientshape.store.record import Record
 from salientshape.version import digest
 from salientshape_ops.appearance.models import MODELS
 from salientshape_ops.types import Weights
@@ -69,11 +68,10 @@ class Batch:
 
 @dataclass(frozen=True, repr=False)
 class Plan:
-    """A keyword's batches, or the `finished` record that leaves nothing to do."""
+    """A keyword's batches, and the `key` of the result that they will give."""
 
     key: str
-    batches: tuple[Batch, ...] = ()
-    finished: Record | None = None
+    batches: tuple[Batch, ...]
 
 
 @dataclass(frozen=True, repr=False)

@@ -9,21 +9,22 @@ from itertools import pairwise
 import pyarrow as pa
 
 from salientshape.errors import PASSING_STATUSES, SalientShapeError
+from salientshape.run.events import Finished
 from salientshape.run.job import ITEMS, Batch, Job, Plan, Sketches
 from salientshape.sources.base import Item
 from salientshape.sources.kinds import list_items
 from salientshape.storage import concurrently
 from salientshape.store import lock, parquet
+from salientshape.store.schema import PHOTOS_SIZE_KEY
 from salientshape.version import digest
 
 # A batch should be seconds of work: a task costs Dask milliseconds and storage several round trips.
 LARGEST_BATCH = 256
 LARGEST_BATCH_WITH_FEATURES = 64
 SMALLEST_BATCH = 16
-PHOTOS_SIZE_KEY = b"photos_bytes"  # In a round 0 footer: the size of the working copies' file.
 
 
-def plan_keyword(job: Job, sketches: Sketches, spread: int) -> Plan:
+def plan_keyword(job: Job, sketches: Sketches, spread: int) -> Plan | Finished:
     """Plan the work, with new batches in multiples of `spread` so that no worker idles."""
     items = list_items(job.source)
     if not items:
@@ -42,7 +43,7 @@ def plan_keyword(job: Job, sketches: Sketches, spread: int) -> Plan:
     ):
         lock.confirm(job.lock)
         job.shelf.tidy(record, found)
-        return Plan(key, finished=record)
+        return Finished(record.keyword, record, unchanged=True)
 
     waiting = {item.image: item for item in items}
     batches = _stored_batches(job, found, waiting)

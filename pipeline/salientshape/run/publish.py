@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from salientshape.errors import PASSING_STATUSES, StorageError
+from salientshape.errors import StorageError
 from salientshape.run.job import Job, Plan, Prior, Ranked, Relevance, Seconds, Sketches
 from salientshape.storage import concurrently
 from salientshape.store import lock, parquet
@@ -48,10 +48,11 @@ def publish(
         features=job.features_key,
     )
     shelf = job.shelf
-    if not record.readable and record.failures.keys() & PASSING_STATUSES:
-        earlier = shelf.record()
-        if earlier and earlier.readable:
-            raise StorageError("None of its photos could be fetched, so the earlier result stands.")
+    if not record.readable and (earlier := shelf.record()) and earlier.readable:
+        raise StorageError(
+            f"None of its photos could be read ({', '.join(record.failures)}), so the earlier "
+            "result stands. --retry-failed tries them all again."
+        )
     parquet.write(shelf.sketches(plan.key), pa.Table.from_pylist(list(sketches.rows), SKETCHES))
     parquet.write(shelf.run(plan.key), record.table(job.saliency.model))
     found = shelf.files()

@@ -9,16 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from salientshape import group
-from salientshape.cutter import Row
 from salientshape.encoding import encode_weights
 from salientshape.isolation import on_group
+from salientshape.rows import Row
 from salientshape.run.job import Cuts, Job, Prior, Ranked, Relevance, Sketches
 from salientshape.storage import Location, concurrently
 from salientshape.store import parquet
-from salientshape.store.schema import OBJECTS, PRIORS, RELIABILITY
+from salientshape.store.schema import OBJECTS, PRIORS
 from salientshape.version import digest
+from salientshape_ops.pruning import HAS_OBJECT, RELIABILITY
 
-HAS_OBJECT = 0.5  # The least relevance, or agreement, of a photo that shows the object.
 OUTLIERS = 25  # Photos without the object that a prior is also shown.
 
 _VERDICTS = (

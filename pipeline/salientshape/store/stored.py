@@ -13,6 +13,8 @@ from salientshape.store import parquet
 from salientshape.store.layout import Shelf
 from salientshape_ops.types import Weights
 
+PHOTOS_PER_CHUNK = 512  # Whose stored masks or saliency maps are in memory at once.
+
 
 class StoredKeyword:
     """Rounds are numbered from 0, the single-image cut, to `last_round`."""
@@ -29,13 +31,16 @@ class StoredKeyword:
         """The final rows, best first, with the failed photos at the end."""
         return parquet.read(self.shelf.objects, columns).replace_schema_metadata()
 
-    def round_batches(self, number: int, columns: Sequence[str]) -> Iterator[pa.Table]:
-        """A whole round of the `rounds` table, one batch at a time."""
-        return (parquet.read(self._cuts(number, each), columns) for each in self.record.batches)
-
     def cuts(self, number: int, images: Sequence[str], columns: Sequence[str]) -> list[dict]:
         """These photos' rows of one round, such as their `mask` and `saliency`."""
         return self._rows(images, lambda batch: self._cuts(number, batch), columns)
+
+    def each_cut(
+        self, number: int, images: Sequence[str], columns: Sequence[str]
+    ) -> Iterator[dict]:
+        """`cuts` for any number of photos. In name order, a chunk spans few stored batches."""
+        for start in range(0, len(images), PHOTOS_PER_CHUNK):
+            yield from self.cuts(number, images[start : start + PHOTOS_PER_CHUNK], columns)
 
     def copies(self, images: Sequence[str]) -> list[bytes]:
         """These photos at the working size, as JPEG."""
@@ -65,7 +70,7 @@ class StoredKeyword:
         return parquet.read(self.shelf.run(self.record.key))["model"][0].as_py()
 
     def _cuts(self, number: int, batch: str) -> Location:
-        return self.shelf.cuts(batch, number, ["", *self.record.priors][number])
+        return self.shelf.cuts(batch, *self.record.rounds[number])
 
     @cached_property
     def _places(self) -> dict[str, tuple[str, int]]:

@@ -1,9 +1,11 @@
 import shutil
+from functools import partial
 
 import pytest
 import yaml
 
 from salientshape import Results, workers
+from salientshape.handfuls import unless_failed
 from tests.support.commands import run_serially
 from tests.support.scenes import coverage, save
 
@@ -11,7 +13,11 @@ from tests.support.scenes import coverage, save
 @pytest.fixture(autouse=True)
 def in_this_process(monkeypatch):
     """Saves starting a process per export. Tests of the command still start theirs."""
-    monkeypatch.setattr(workers, "on_photo", lambda subject, work, *args: work(subject, *args))
+
+    def on_photos(subject, work, photos):
+        return unless_failed(partial(work, subject), photos)
+
+    monkeypatch.setattr(workers, "on_photos", on_photos)
 
 
 @pytest.fixture(scope="session")

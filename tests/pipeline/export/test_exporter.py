@@ -36,7 +36,7 @@ def contents(folder):
 
 
 def test_top_masks_are_the_stored_ones_however_they_are_chunked(results, out, monkeypatch):
-    monkeypatch.setattr(exporter, "PHOTOS_PER_CHUNK", 7)
+    monkeypatch.setattr("salientshape.store.stored.PHOTOS_PER_CHUNK", 7)
     results.export(out, "masks", top=20, workers=2)
     assert files_in(out) == best(results, "fish", 20) | best(results, "starfish", 20)
     for row in results.objects("starfish")[:20].to_pylist():
@@ -138,6 +138,11 @@ def test_the_files_of_a_photo_that_is_now_gone_are_set_aside(fresh, photos, out)
     assert len(fresh.export(out, "masks").failures) == 1
     assert not (out / "fish/0000.png").exists()
     assert (out / "_earlier/fish/0000.png").read_bytes() == mask
+
+
+def test_saliency_maps_need_no_originals(fresh, photos, out):
+    shutil.rmtree(photos)
+    assert fresh.export(out, "saliency").photos == len(files_in(out)) == 12
 
 
 def test_originals_are_read_from_an_archive(photos, tmp_path, out):

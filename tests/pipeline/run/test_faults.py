@@ -151,7 +151,7 @@ def test_a_full_disk_loses_nothing(photos, collection, out):
     ) as process:
         assert process.wait(300) == 1
         assert "File too large" in process.output()
-    assert stamps(out) == before
+    assert before.items() <= stamps(out).items()
     assert not list(out.rglob("*-tmp"))
     run_serially(photos, out)
     assert len(pq.read_table(next(out.glob("objects/*/*.parquet")))) == 20

@@ -7,9 +7,10 @@ import shutil
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from distributed import get_task_stream
 from PIL import Image
 
-from salientshape.results import Results
+from salientshape import Results, submit
 from salientshape.store.schema import OBJECTS
 from tests.support.commands import cli, run_serially, stamps
 
@@ -100,6 +101,16 @@ def test_a_name_that_is_not_utf8_is_read(photos, out):
     (photos / "0000.jpg").rename(photos / os.fsdecode(b"caf\xe9.jpg"))
     run_serially(photos, out, rounds=0)
     assert rows_of(out)["caf\\xe9.jpg"]["status"] == "ok"
+
+
+def test_many_small_keywords_take_one_task_each_and_equal_the_serial_run(photos, out, own_client):
+    datasets = photos.with_name("many.yaml")
+    datasets.write_text("keywords:\n" + "".join(f"  k{n}: {{images: fish}}\n" for n in range(4)))
+    with get_task_stream(own_client) as stream:
+        objects = submit(datasets, out, own_client).objects()
+    assert len(stream.data) == 4
+    run_serially(datasets, out.with_name("serial"))
+    assert objects.equals(Results(out.with_name("serial")).objects())
 
 
 def test_truth_has_no_bearing_on_results(collection, results, out):

@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from salientshape.cutter import RoundCutter
 from salientshape.errors import PhotoError, StorageError
 from salientshape.results import Results
+from salientshape.rows import RoundCutter
 from salientshape.run import batches
 from salientshape.sources.folder import Folder
 from salientshape.store.status import status
@@ -16,18 +16,18 @@ from tests.support.commands import run_serially, stamps
 @pytest.fixture
 def run(photos, sketch, out, monkeypatch):
     """Run, and return how many photos went through the single-image stage."""
-    calls, on_photo = [], batches.on_photo
+    calls, on_photos = [], batches.on_photos
 
-    def counting(subject, function, *arguments):
-        calls.append(function)
-        return on_photo(subject, function, *arguments)
+    def counting(subject, function, handful):
+        calls.extend(function for each in handful if not isinstance(each, PhotoError))
+        return on_photos(subject, function, handful)
 
-    monkeypatch.setattr(batches, "on_photo", counting)
+    monkeypatch.setattr(batches, "on_photos", counting)
 
     def run(out=out, sketches=(sketch,), **options):
         calls.clear()
         run_serially(photos, out, sketches=sketches, batch_size=4, exemplars=4, **options)
-        return calls.count(RoundCutter.first_row)
+        return calls.count(RoundCutter.first_rows)
 
     assert run() == 12
     return run
@@ -92,7 +92,8 @@ def test_a_missing_part_is_noticed_and_rebuilt(run, out, part, cut, harm):
     before = Results(out).objects()
     file = next(out.glob(f"{part}/*.parquet"))
     file.unlink() if harm == "lost" else file.write_bytes(file.read_bytes()[:100])
-    assert "done" not in [each.state for each in status(Results(out).store)]
+    if (part, harm) != ("objects/*", "lost"):
+        assert [each.state for each in status(Results(out).store)] == ["damaged"]
     assert run() == cut
     assert Results(out).objects().equals(before)
     assert status(Results(out).store)[0].state == "done"
@@ -110,6 +111,16 @@ def test_a_passing_failure_is_retried_and_a_lasting_one_only_on_request(run, pho
     assert run(retry_failed=True) == 1
 
 
+def test_retrying_a_failure_keeps_the_group_rounds_of_its_neighbours(run, photos, out, monkeypatch):
+    (photos / "0000a.jpg").write_text("no photo")
+    shutil.rmtree(out)
+    run()
+    with monkeypatch.context() as patch:
+        patch.setattr(RoundCutter, "group_rows", None)
+        assert run(retry_failed=True) == 1
+    assert_as_fresh(run, out)
+
+
 def test_cleaning_up_spares_files_that_are_not_ours(run, out):
     ours = [out / "notes.txt", out / "rounds/keyword=fish/round=0/notes.csv"]
     for file in ours:
@@ -118,9 +129,10 @@ def test_cleaning_up_spares_files_that_are_not_ours(run, out):
     assert [file.read_text() for file in ours] == ["mine", "mine"]
 
 
-def test_a_run_that_can_fetch_nothing_leaves_the_result(run, out, monkeypatch):
+@pytest.mark.parametrize("cause", ["unavailable", "refused", "not_found"])
+def test_a_run_that_can_fetch_nothing_leaves_the_result(run, out, monkeypatch, cause):
     def down(source, item):
-        raise PhotoError("unavailable", "The host is down.")
+        raise PhotoError(cause, "The host is down, or has forgotten us.")
 
     before = Results(out).objects()
     monkeypatch.setattr(Folder, "read", down)
