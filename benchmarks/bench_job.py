@@ -1,6 +1,8 @@
 """The whole job on the command line: its scores on real photos, and its cost at 3,000."""
 
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 from benchmarks.harness import Bench, Row, at_least, at_most
 from benchmarks.jobs import collection, job
@@ -16,7 +18,8 @@ TARGETS = {"learned": (0.885, 0.765, 1 / 20), "rc": (0.87, 0.73, 1 / 10)}
 def measure(bench: Bench) -> Iterator[Row]:
     for method, (f_beta, iou, limit) in TARGETS.items():
         options = () if method == "learned" else ("--saliency", method)
-        scores = evaluate(Results(job(bench, bench.data / "keywords/datasets.yaml", *options)[0]))
+        results = Results(job(bench, bench.data / "keywords/datasets.yaml", *options)[0])
+        scores = evaluate(results)
         first, last = scores.mean.rounds[0], scores.mean.rounds[-1]
         by_round = ", ".join(f"{each.f_beta:.3f} / {each.iou:.3f}" for each in scores.mean.rounds)
         no_worse = last.f_beta >= first.f_beta and last.iou >= first.iou
@@ -24,7 +27,23 @@ def measure(bench: Bench) -> Iterator[Row]:
         yield at_least(f"`{method}`: final Fβ", last.f_beta, f_beta)
         yield at_least(f"`{method}`: final IoU", last.iou, iou)
         yield Row(f"`{method}`: P@50 / AP", f"{scores.mean.p_at_50:.3f} / {scores.mean.ap:.3f}")
+        yield Row(
+            f"`{method}`: MAE by round", ", ".join(f"{r.mae:.3f}" for r in scores.mean.rounds)
+        )
+        yield clean_set(f"`{method}`", bench, results)
 
         cost = job(bench, collection(bench, PHOTOS), *options)[1]
         yield bench.timed(f"`{method}`: CPU per photo, 3,000 photos", cost.cpu / PHOTOS, limit)
         yield at_most(f"`{method}`: memory per worker", cost.worker_memory, 1024, " MiB")
+
+
+def clean_set(what: str, bench: Bench, results: Results) -> Row:
+    """How many of the photos that `export --has-object` writes are true, and of the true it has."""
+    out = Path(tempfile.mkdtemp(dir=bench.scratch))
+    results.export(out, "masks", has_object=True)
+    written = {(file.parent.name, file.name) for file in out.glob("*/*.png")}
+    true = {(file.parts[-3], file.name) for file in bench.data.glob("keywords/*/masks/*.png")}
+    shares = (len(written & true) / len(each) for each in (written, true))
+    return Row(
+        f"{what}: `export --has-object`, precision / recall", "{:.3f} / {:.3f}".format(*shares)
+    )

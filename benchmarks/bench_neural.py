@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from benchmarks.bench_job import clean_set
 from benchmarks.harness import Bench, Row, at_least, at_most, cpu_seconds
 from benchmarks.jobs import job
 from salientshape import group
@@ -96,6 +97,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield at_least("P@50", scores.mean.p_at_50, 0.99)
     yield at_least("AP", scores.mean.ap, 0.98)
     yield at_least("F1 of `has_object`", scores.mean.has_object_f1, 0.95)
+    yield clean_set("neural", bench, results)
     pool = Pool()
     for keyword, each in scores.keywords.items():
         figures = (each.rounds[-1].f_beta, each.rounds[-1].iou, each.ap, each.has_object_f1)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 
 from benchmarks.harness import Bench, Row, at_least
-from benchmarks.jobs import collection, cost, stored
+from benchmarks.jobs import cost, folder_of, stored
 from tests.support.minio import SEALED, Minio, free_port
 
 PHOTOS = 3000
@@ -15,7 +15,7 @@ _METHODS = (b"GET /", b"PUT /", b"HEAD /", b"POST /", b"DELETE /")
 
 def measure(bench: Bench) -> Iterator[Row]:
     """On one worker, which leaves the other core to MinIO and the delaying proxy."""
-    folder = collection(bench, PHOTOS).parent / "k0"
+    folder = folder_of(bench, PHOTOS)
     options = ("--workers", "1", "--sketch", str(bench.data / "keywords/horse/sketch.png"))
     stored(bench, 10)  # Compiles the kernels.
     with Minio(bench.scratch / "minio") as server:

@@ -24,7 +24,7 @@ from salientshape.photos import decode
 
 COMMAND = (sys.executable, "-m", "salientshape")
 SAMPLE_SECONDS = 0.5
-LARGE_PIXELS = 12_000_000
+LARGE_PIXELS, LARGE_PHOTOS, THUMBNAIL_SIDE = 12_000_000, 60, 100
 GRAIN = 3.0  # Grey levels of noise, without which an enlarged photo is smoother than a camera's.
 
 _done: dict[tuple, object] = {}
@@ -96,6 +96,24 @@ def collection(bench: Bench, photos: int, keywords: int = 1) -> Path:
     return datasets
 
 
+def folder_of(bench: Bench, photos: int) -> Path:
+    return collection(bench, photos).parent / "k0"
+
+
+def resized(bench: Bench, kind: str) -> Path:
+    """A folder of 3,000 "thumbnails", or of some "12-megapixel photos"."""
+    folder = bench.scratch / kind
+    if not folder.exists():
+        folder.mkdir()
+        files = sorted(folder_of(bench, 3000).iterdir())
+        for file in files if kind == "thumbnails" else files[:LARGE_PHOTOS]:
+            data = file.read_bytes()
+            small = kind == "thumbnails"
+            data = encode_photo(decode(data, THUMBNAIL_SIDE).photo) if small else enlarged(data)
+            (folder / file.name).write_bytes(data)
+    return folder
+
+
 def job(bench: Bench, source: Path | str, *options: str) -> tuple[Path, Cost]:
     """The results and cost of `run` on two workers, or as `options` say. Each job runs once."""
 
@@ -110,6 +128,21 @@ def job(bench: Bench, source: Path | str, *options: str) -> tuple[Path, Cost]:
 def stored(bench: Bench, photos: int) -> Path:
     """The results of one keyword, k0, with that many photos."""
     return job(bench, collection(bench, photos))[0]
+
+
+def neural_job(bench: Bench, photos: int) -> Cost:
+    """The cost of one keyword with the neural appearance model in fp32."""
+    usual = collection(bench, photos)
+    content = yaml.safe_load(usual.read_text())
+    content["keywords"]["k0"]["prompt"] = "airplane"
+    content["settings"] = {"appearance": "neural", "neural": {"precision": "fp32"}}
+    datasets = usual.with_name("neural.yaml")
+    datasets.write_text(yaml.safe_dump(content))
+    return job(bench, datasets)[1]
+
+
+def python(code: str, env: dict | None = None) -> Cost:
+    return cost(code, env=env, program=(sys.executable, "-c"))
 
 
 def cost(*arguments: object, env: dict | None = None, program: tuple = COMMAND) -> Cost:
