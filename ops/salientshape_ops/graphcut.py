@@ -43,6 +43,7 @@ def grid_cut(
         np.ascontiguousarray(log_odds, np.float32),
         np.ascontiguousarray(colors),
         np.ascontiguousarray(free),
+        int(np.count_nonzero(free)),
         STEPS[: neighbours // 2],
         float(smoothness),
         float(beta),
@@ -76,11 +77,17 @@ def boundary_band(mask: Mask, radius: int) -> Mask:
 
 @njit(cache=True)
 def _fold_grid(
-    log_odds: Array, colors: Array, free: Mask, steps: Array, smoothness: float, beta: float
+    log_odds: Array,
+    colors: Array,
+    free: Mask,
+    count: int,
+    steps: Array,
+    smoothness: float,
+    beta: float,
 ) -> tuple[Array, Array, Array, Array]:
-    """The free pixels' gains, with fixed neighbours folded in, and the edges between them."""
+    """The `count` free pixels' gains, with fixed neighbours folded in, and their edges."""
     height, width = free.shape
-    gains = np.empty(np.count_nonzero(free))
+    gains = np.empty(count)
     tails = np.empty(len(gains) * len(steps), np.uint32)
     heads = np.empty(len(tails), np.uint32)
     costs = np.empty(len(tails))

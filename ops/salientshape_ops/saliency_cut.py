@@ -1,7 +1,7 @@
 """SaliencyCut, alone (the paper's equation 1) and under a group prior (equation 2).
 
 The object is found on a coarse grid, where every plausible pixel is free. A cut at half size and
-a colour vote at full size then move its outline within a narrow band. docs/saliency.md has the
+a colour vote at full size then move its outline within a narrow band. docs/method.md has the
 measurements behind the constants.
 """
 
@@ -30,7 +30,7 @@ class Grid(NamedTuple):
 COARSE = Grid(WORKING_SIDE // 4, smoothness=7, neighbours=8, band=4)
 MIDDLE = Grid(WORKING_SIDE // 2, smoothness=10, neighbours=4, band=2)
 
-LEVELS = 24  # Per channel. With 12, and 5 Gaussians, IoU falls by 0.015.
+LEVELS = 24  # Per channel.
 GAUSSIANS = 8
 BETA_SHARE = 0.5  # Of GrabCut's beta, which lets the cut follow too much inner texture.
 PEAK_PERCENTILE = 97  # Counts as fully salient, so that one bright detail cannot dim the object.
@@ -39,7 +39,7 @@ UNLIKELY = 0.12  # Less salient pixels are fixed background at the start; the au
 EVEN = 0.4  # The saliency that favours neither label.
 DOUBT = 0.05  # Saliency is never surer than this of either label.
 SALIENCY_WEIGHT = 0.7  # Of the saliency's log-odds in the data term, beside colour's 1.
-ITERATIONS = 2  # Of fitting and cutting on the coarse grid. More gain 0.001 of IoU.
+ITERATIONS = 2  # Of fitting and cutting on the coarse grid.
 LEAST_PART = 0.25  # Of the largest component's area: smaller components are dropped.
 CUT_TRUST = 0.75  # A recut's mixtures start from this much first cut; the rest is saliency.
 

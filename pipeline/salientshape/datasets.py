@@ -12,6 +12,7 @@ from salientshape.datasets_file import DatasetsFile, read_datasets, validated
 from salientshape.errors import UsageError, pick
 from salientshape.redaction import redact
 from salientshape.settings import Settings
+from salientshape.sources.base import PHOTO_SUFFIXES
 from salientshape.sources.kinds import source_keywords
 from salientshape.storage import Location, absolute
 from salientshape.store.layout import partition
@@ -22,13 +23,14 @@ MAX_FOLDER_NAME = 255  # Bytes, on common file systems.
 
 @dataclass(frozen=True, repr=False)
 class Collection:
-    """One keyword's inputs, as absolute URLs."""
+    """One keyword's inputs, as absolute URLs. `is_named` is false if the source gave the name."""
 
     keyword: str
     images: str
     sketches: tuple[str, ...] = ()
     truth: str | None = None
     prompt: str | None = None
+    is_named: bool = True
 
 
 @dataclass(frozen=True)
@@ -106,10 +108,22 @@ def _located(path: str, folder: str) -> str:
 def _from_source(source: str, keywords: Sequence[str], shares_disk: bool) -> list[Collection]:
     if shares_disk:
         _require(source, "SOURCE")
-    own = [Collection(keyword, source) for keyword in source_keywords(source)]
+        _refuse_slips(source)
+    own = [
+        Collection(keyword, source, is_named=bool(keywords)) for keyword in source_keywords(source)
+    ]
     if len(own) == len(keywords) == 1:
         return [Collection(keywords[0], source)]
     return _chosen(own, keywords)
+
+
+def _refuse_slips(source: str) -> None:
+    if os.path.isfile(source) and source.lower().endswith(PHOTO_SUFFIXES):
+        raise UsageError(f"{source} is one photo. Name its folder, or use `salientshape segment`.")
+    if os.path.isfile(datasets := os.path.join(source, "datasets.yaml")):
+        raise UsageError(
+            f"Did you mean {datasets}? For all of the folder as one keyword, name '{source}/**'."
+        )
 
 
 def _chosen(collections: list[Collection], keywords: Sequence[str]) -> list[Collection]:

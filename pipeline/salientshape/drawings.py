@@ -6,7 +6,8 @@ import numpy as np
 
 from salientshape.encoding import encode_mask, encode_photo
 from salientshape.errors import UsageError
-from salientshape.outputs import refuse_foreign_file, signed_png
+from salientshape.outputs import refuse_foreign_file
+from salientshape.signatures import signed_png
 from salientshape.sketches import read_drawing, read_sketch
 from salientshape.storage import Location, absolute
 from salientshape_ops.scaling import shrunk

@@ -11,7 +11,7 @@ from salientshape.encoding import decode_grey, decode_mask
 from salientshape.errors import UsageError
 from salientshape.handfuls import handfuls
 from salientshape.labels import Label, Labels
-from salientshape.results import Results
+from salientshape.results import Keywords, Results
 from salientshape.storage import concurrently
 from salientshape.store.stored import StoredKeyword
 from salientshape_ops import metrics
@@ -72,7 +72,7 @@ class _FinalCut(NamedTuple):
     small: bool
 
 
-def evaluate(results: Results, keyword: str | None = None, truth: str | None = None) -> Evaluation:
+def evaluate(results: Results, keyword: Keywords = None, truth: str | None = None) -> Evaluation:
     """Score each keyword that has truth. `truth` replaces the one that the run recorded."""
     scores, keywords = {}, results.select(keyword)
     if truth and len(keywords) > 1:

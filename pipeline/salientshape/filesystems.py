@@ -35,6 +35,11 @@ _S3_VARIABLES = {
     "SESSION_TOKEN": "token",
     "PROFILE": "profile",
 }
+_S3_SUSPECTS = {
+    "locate credentials|Access Key": "ACCESS_KEY_ID",
+    "Forbidden|signature": "SECRET_ACCESS_KEY",
+    "connect to the endpoint": "ENDPOINT_URL",
+}
 
 
 def connect(url: str, side: Side) -> tuple[fsspec.AbstractFileSystem, str]:
@@ -109,6 +114,15 @@ def walk(
 
 def without_endpoint(error: BaseException) -> str:
     return _ENDPOINT.sub("", explain(error))
+
+
+def s3_advice(cause: str, side: Side) -> str:
+    """What to look at after a fault of S3 with this message, if it is a usual one."""
+    for pattern, name in _S3_SUSPECTS.items():
+        if re.search(pattern, cause):
+            own = f"SALIENTSHAPE_{side.upper()}_{name}"
+            return f" (see {own if os.environ.get(own) else f'AWS_{name}'})"
+    return ""
 
 
 def is_storage_fault(error: BaseException) -> bool:

@@ -5,6 +5,7 @@ make a job a third slower.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from salientshape.errors import PhotoError
@@ -31,6 +32,19 @@ def handfuls(
             handful, total = [], 0.0
     if handful:
         yield handful
+
+
+def one_ahead(lists: Iterator[list[T]]) -> Iterator[list[T]]:
+    """Gather the next list while the caller works on this one."""
+
+    def gather() -> list[T]:
+        return next(lists, [])
+
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(gather)
+        while current := coming.result():
+            coming = pool.submit(gather)
+            yield current
 
 
 def file_load(size: int) -> float:

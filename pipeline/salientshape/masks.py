@@ -7,7 +7,7 @@ from PIL import Image
 
 from salientshape import photos
 from salientshape.encoding import encode_mask
-from salientshape.outputs import signed_png
+from salientshape.signatures import signed_png
 from salientshape_ops.scaling import resized
 from salientshape_ops.types import Array, Mask
 

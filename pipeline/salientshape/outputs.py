@@ -2,22 +2,16 @@
 
 import posixpath
 import re
-import struct
 import unicodedata
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from salientshape.errors import UsageError
+from salientshape.signatures import SIGNED_WITHIN, is_signed
 from salientshape.storage import Location, concurrently
 
-_SOFTWARE = b"Software\0salientshape"
-SIGNATURES = (b"tEXt" + _SOFTWARE, b'<meta name="generator" content="salientshape">')
-SIGNED_WITHIN = 256  # Bytes from the start of a file.
 LONGEST_PART = 200  # Bytes in one part of a path; file systems allow 255, and a suffix may follow.
-
-_PNG_HEADER_BYTES = 33  # The magic number and the IHDR chunk.
 
 
 def output_names(images: Sequence[str], suffix: str) -> list[str]:
@@ -42,17 +36,6 @@ def output_names(images: Sequence[str], suffix: str) -> list[str]:
     return names
 
 
-def signed_png(png: bytes) -> bytes:
-    """`png` with a text chunk by which a later run knows that it may replace the file."""
-    return with_chunk(png, b"tEXt", _SOFTWARE)
-
-
-def with_chunk(png: bytes, kind: bytes, data: bytes) -> bytes:
-    """`png` with one more chunk, right after its header."""
-    packed = struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-    return png[:_PNG_HEADER_BYTES] + packed + png[_PNG_HEADER_BYTES:]
-
-
 def refuse_foreign(folder: Location, names: Iterable[str]) -> None:
     """Raise if writing `names` in `folder` would replace a file that we did not sign."""
     if (info := folder.info()) and info["type"] != "directory":
@@ -71,7 +54,7 @@ def refuse_foreign_file(file: Location) -> None:
     if (info := file.info()) is None:
         return
     start = file.read(0, SIGNED_WITHIN) if info["type"] == "file" and info["size"] else b""
-    if not any(signature in start for signature in SIGNATURES):
+    if not is_signed(start):
         raise UsageError(
             f"{file.url} was not made by salientshape, and would be overwritten. "
             "Name another place for the output."

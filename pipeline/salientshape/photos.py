@@ -12,6 +12,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from salientshape.errors import PhotoError
+from salientshape.signatures import is_own_map
 from salientshape_ops.scaling import shape_within
 from salientshape_ops.types import WORKING_SIDE, Photo
 
@@ -49,6 +50,8 @@ def decode(data: bytes, side: int | None = WORKING_SIDE) -> Decoded:
 
     Raises `PhotoError` for a file that is empty, no image, damaged or over `MAX_PIXELS`.
     """
+    if is_own_map(data):
+        raise PhotoError("not_image", "This is a mask or saliency map that salientshape wrote.")
     return _decoded(*_read(data, side))
 
 

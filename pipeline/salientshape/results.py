@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import pyarrow as pa
 
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from salientshape.pictures import View
     from salientshape.search import Match, Search
 
+Keywords: TypeAlias = str | Sequence[str] | None
+"""One keyword, several, or None for all."""
+
 
 class Results:
     """What `run` stored at `url`, a folder or any fsspec URL. `keywords` lists what it holds."""
@@ -25,18 +28,22 @@ class Results:
         self.store = Store.open(os.fspath(url))
         self.keywords = self.store.keywords()
         self._stored: dict[str, StoredKeyword] = {}
-        self._searches: dict[str | None, Search] = {}
+        self._searches: dict[tuple[str, ...], Search] = {}
 
     def __repr__(self) -> str:
         return f"Results({self.store.root.url!r})"
 
-    def select(self, keyword: str | None = None) -> list[str]:
-        """Just `keyword`, checked; or all keywords for None."""
+    def select(self, keyword: Keywords = None) -> list[str]:
+        """The keywords that are meant, checked."""
         if not self.keywords:
             raise UsageError(
                 f"{self.store.root.url} has no finished keyword. `salientshape status` says why."
             )
-        return self.keywords if keyword is None else [pick(keyword, self.keywords)]
+        if keyword is None:
+            return self.keywords
+        if not (wanted := listed(keyword)):
+            raise UsageError("The list of keywords is empty. Give None for all of them.")
+        return list(dict.fromkeys(pick(each, self.keywords) for each in wanted))
 
     def stored(self, keyword: str) -> StoredKeyword:
         """One keyword's record, rounds, working copies, sketches and prior."""
@@ -45,7 +52,7 @@ class Results:
             self._stored[keyword] = StoredKeyword(Shelf(self.store.root, keyword))
         return self._stored[keyword]
 
-    def objects(self, keyword: str | None = None, columns: Sequence[str] | None = None) -> pa.Table:
+    def objects(self, keyword: Keywords = None, columns: Sequence[str] | None = None) -> pa.Table:
         """The `objects` table with a leading `keyword` column, by keyword and rank."""
         columns = columns and [name for name in columns if name != "keyword"]
         tables = ((name, self.stored(name).objects(columns)) for name in self.select(keyword))
@@ -55,22 +62,20 @@ class Results:
 
     def sql(self, query: str, parameters: Sequence[object] = ()) -> pa.Table:
         """Run a DuckDB query in which each table of the store is a view."""
-        from salientshape.store.sql import connect
+        from salientshape.store.sql import answer
 
-        with connect(self.store) as database:
-            return database.sql(query, params=parameters).to_arrow_table()
+        return answer(self.store, query, parameters)
 
-    def search(self, keyword: str | None = None) -> "Search":
-        """The shapes of one keyword or of all, kept loaded for later queries."""
+    def search(self, keyword: Keywords = None) -> "Search":
+        """The shapes of these keywords, kept loaded for later queries."""
         from salientshape.search import Search
 
-        if keyword not in self._searches:
-            shelves = [Shelf(self.store.root, name) for name in self.select(keyword)]
-            self._searches[keyword] = Search(shelves)
-        return self._searches[keyword]
+        if (names := tuple(self.select(keyword))) not in self._searches:
+            self._searches[names] = Search([Shelf(self.store.root, name) for name in names])
+        return self._searches[names]
 
     def query(
-        self, sketch: Picture | Sequence[Picture], keyword: str | None = None, top: int = 20
+        self, sketch: Picture | Sequence[Picture], keyword: Keywords = None, top: int = 20
     ) -> "list[Match]":
         """The photos that best fit a sketch (a file, array or PIL image) or any of several."""
         sketches = listed(sketch)
@@ -97,7 +102,7 @@ class Results:
         to: Path,
         format: str,
         *,
-        keyword: str | None = None,
+        keyword: Keywords = None,
         top: int | None = None,
         has_object: bool = False,
         aspect: str | float | None = None,

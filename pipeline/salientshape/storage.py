@@ -22,6 +22,7 @@ from salientshape.filesystems import (
     connect,
     is_storage_fault,
     may_pass,
+    s3_advice,
     walk,
     without_endpoint,
 )
@@ -90,6 +91,7 @@ class Location:
         except Exception as error:
             if is_storage_fault(error) and not isinstance(error, FileNotFoundError):
                 cause = without_endpoint(error)
+                cause += s3_advice(cause, self.side) if "s3://" in self.root else ""
                 raise StorageError(f"Cannot use {self.url}: {cause}") from None
             raise
 

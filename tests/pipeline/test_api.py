@@ -104,6 +104,19 @@ def test_a_sketch_may_be_a_file_an_image_or_an_array(results, sketch):
         results.query(np.zeros((50, 50), bool))
 
 
+def test_a_mistake_in_sql_is_a_wrong_call(results):
+    for query in ("FROM object", "SELECT rnak FROM objects", "SELEKT 1"):
+        with pytest.raises(UsageError):
+            results.sql(query)
+
+
+def test_a_cut_keeps_no_tie_to_the_callers_pixels():
+    array = np.dstack([scene(coverage(200, 150)), np.full((150, 200), 255, np.uint8)])
+    found = cut(array)
+    array[:] = 0
+    assert tuple(found.cutout[found.mask][500]) != (0, 0, 0, 0)
+
+
 def tiles(gallery):
     return ElementTree.fromstring(gallery._repr_html_()).findall("figure")
 

@@ -36,6 +36,15 @@ def test_an_override_leaves_the_files_other_values_in_its_group(read):
     assert (keep.solidity, keep.fourier) == (0.5, 0.9)
 
 
+def test_a_lone_photo_and_the_folder_of_a_datasets_file_are_slips(read, tmp_path):
+    read(GOOD)
+    (tmp_path / "a.jpg").touch()
+    for source, hint in (("a.jpg", "segment"), ("", "Did you mean .*datasets.yaml")):
+        with pytest.raises(UsageError, match=hint):
+            make_request(str(tmp_path / source))
+    assert len(make_request(f"{tmp_path}/**").collections) == 1
+
+
 def test_keywords_stay_as_typed(read):
     keywords = ["747", "007", "no", "null", "1e3", "12:30", "2024-01-01", "a/b", "café", "images"]
     request = read("keywords:\n" + "".join(f"  {each}: {{images: photos}}\n" for each in keywords))

@@ -6,6 +6,7 @@ import pytest
 from salientshape.errors import StorageError, UsageError
 from salientshape.redaction import redact
 from salientshape.storage import Location, absolute
+from tests.support.minio import KEY
 
 
 @pytest.fixture(params=["local", "s3"])
@@ -80,6 +81,13 @@ def test_a_folder_that_cannot_be_listed_is_an_error_not_a_shorter_list(tmp_path,
     shut.append("shut")
     with pytest.raises(StorageError, match="shut"):
         Location(str(tmp_path)).files()
+
+
+def test_a_wrong_secret_is_traced_to_its_variable(bucket, monkeypatch):
+    monkeypatch.setenv("SALIENTSHAPE_OUTPUT_ACCESS_KEY_ID", KEY)
+    monkeypatch.setenv("SALIENTSHAPE_OUTPUT_SECRET_ACCESS_KEY", "mistyped")
+    with pytest.raises(StorageError, match="see SALIENTSHAPE_OUTPUT_SECRET_ACCESS_KEY"):
+        Location(f"{bucket}/a", "output").info()
 
 
 def test_an_endpoint_needs_its_scheme(monkeypatch):

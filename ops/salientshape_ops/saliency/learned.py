@@ -24,7 +24,7 @@ EDGE_SENSITIVITY = 2.0  # Times GrabCut's beta.
 SURE = 1.0  # Pixels with stronger log-odds than this stay out of the cut, except at the outline.
 OWN_COLOR = 1.0  # Log-odds: about three quarters of the pixels of this colour are on the object.
 SPECK = 0.03  # Parts under this share of the largest one are dropped.
-LEAN = -0.25  # On every region's log-odds: Fβ gains 0.006 there, and IoU loses 0.002.
+LEAN = -0.25  # On every region's log-odds: it trades some IoU for Fβ.
 # An object whose mean log-odds fall short of CONFIDENT is raised by the shortfall, at most
 # MOST_RAISE. Otherwise a camouflaged object gets no mask at all.
 CONFIDENT, MOST_RAISE = 0.5, 2.0

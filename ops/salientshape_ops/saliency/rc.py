@@ -10,13 +10,12 @@ from salientshape_ops.saliency.regions import felzenszwalb
 from salientshape_ops.scaling import FRAME_SHARE, frame, resized, shrunk, stretched
 from salientshape_ops.types import Array, Cut, Photo, Weights
 
-# The longest side and Felzenszwalb's k of each segmentation. Their mean map gains 0.03 of IoU
-# on ECSSD over the first alone.
+# The longest side and Felzenszwalb's k of each segmentation. Their maps are averaged.
 SCALES = ((200, 120), (100, 50), (50, 30))
 COMPLEXITY_SCALE = SCALES[1]  # Its regions measure scene complexity.
 
 REACH = 0.4  # σ² of the spatial weight, in shares of the photo's sides.
-# The authors' values of the next four are 1/600, 9, 0.4 and 0.1; docs/saliency.md has the gains.
+# The authors' values of the next four are 1/600, 9, 0.4 and 0.1; docs/method.md has the gains.
 REGION_SHARE = 1 / 400  # Of the photo: the least region.
 CENTRE_BIAS = 12
 BORDER_LIMIT = 0.3  # A region with more contact with the frame is background.

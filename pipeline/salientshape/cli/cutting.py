@@ -90,6 +90,7 @@ def segment(
 ) -> None:
     """Write each photo's mask as a PNG of the photo's own size."""
     from salientshape.segmenting import make_cutter, segment_files
+    from salientshape.storage import Location, absolute
 
     started = time.perf_counter()
     written = Counter[bool]()
@@ -101,6 +102,7 @@ def segment(
     say(f"Wrote {plural(written[True], 'mask')} in {time.perf_counter() - started:.1f} s{failed}.")
     if not written[True]:
         raise Exit(1)
+    say(f"Files: {Location(absolute(out)).url}")
 
 
 def train(

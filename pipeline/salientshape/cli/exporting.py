@@ -21,7 +21,7 @@ def export(
         int | None, Option(min=1, metavar="N", help="Only each keyword's best N photos.")
     ] = None,
     has_object: Annotated[
-        bool, Option("--has-object", help="Only photos in which a neural run found the keyword.")
+        bool, Option("--has-object", help="Only photos that seem to show the keyword.")
     ] = False,
     aspect: Annotated[
         str | None, Option(metavar="W:H", help="The shape of crops; by default the object's.")
@@ -49,6 +49,8 @@ def export(
     failed = f", {len(done.failures):,} failed" if done.failures else ""
     seconds = time.perf_counter() - started
     say(f"Exported {plural(done.photos, 'photo')} as {format} in {seconds:.1f} s{failed}.")
+    if done.doubtful:
+        say(f"{done.doubtful:,} of them probably lack the object; --has-object leaves those out.")
     if done.skipped:
         say(f"Left out: {counts(done.skipped)}.")
     if done.removed:

@@ -7,7 +7,9 @@ from typer import Argument, Option
 ResultsUrl = Annotated[
     str, Argument(metavar="RESULTS", help="The folder or URL that `run` wrote to.")
 ]
-Keyword = Annotated[str | None, Option(metavar="K", help="Only this keyword.")]
+Keyword = Annotated[
+    list[str] | None, Option(metavar="K", help="Only this keyword; repeat it for more.")
+]
 Saliency = Annotated[
     str | None,
     Option(metavar="NAME", help="learned (the default), rc, crf, ft, or a file from `train`."),

@@ -42,16 +42,27 @@ def progress() -> Iterator[Callable[[Event], None]]:
 
 
 def show_summary(summary: Summary) -> None:
-    failures = summary.failures
+    if summary.records:
+        _show_counts(summary)
+    for keyword, error in summary.errors.items():
+        say(f"Keyword {keyword!r} failed: {error}")
+    if summary.records:
+        say(f"Results: {summary.out}")
+
+
+def _show_counts(summary: Summary) -> None:
+    failures, took = summary.failures, f"Took {summary.seconds:.1f} s"
     say(
         f"{plural(summary.photos, 'photo')} in {plural(len(summary.records), 'keyword')}: "
         f"{summary.photos - failures.total():,} ok, {failures.total():,} failed"
         + (f" ({counts(failures)})." if failures else ".")
     )
-    say(f"Took {summary.seconds:.1f} s, {summary.photos / summary.seconds:,.1f} photos/s.")
-    for keyword, error in summary.errors.items():
-        say(f"Keyword {keyword!r} failed: {error}")
-    say(f"Results: {summary.out}")
+    if failures["blocked"]:
+        say("Blocked URLs lead to private addresses. If you trust them, pass --allow-private-urls.")
+    if summary.new == summary.photos:
+        say(f"{took}, {summary.photos / summary.seconds:,.1f} photos/s.")
+    else:
+        say(f"{took}: {summary.new:,} new, {summary.photos - summary.new:,} already stored.")
 
 
 class _Lines:

@@ -9,7 +9,7 @@ from salientshape.encoding import decode_mask
 from salientshape.export.base import Format, Rendered, Shot
 from salientshape.export.images import rgb_profile
 from salientshape.masks import cutout
-from salientshape.outputs import signed_png, with_chunk
+from salientshape.signatures import signed_png, with_chunk
 from salientshape_ops.types import Array
 
 

@@ -11,10 +11,8 @@ from pydantic import BaseModel, ValidationError
 
 from salientshape.errors import UsageError
 from salientshape.outputs import refuse_foreign
+from salientshape.signatures import MANIFEST, SET_ASIDE
 from salientshape.storage import Location, absolute, concurrently
-
-MANIFEST = ".salientshape-export"
-SET_ASIDE = "_earlier"
 
 
 class _Manifest(BaseModel):

@@ -16,21 +16,24 @@ from salientshape.export.selection import choose_photos, keyword_folders
 from salientshape.sources.base import address
 from salientshape.store.stored import StoredKeyword
 from salientshape.workers import Workers
+from salientshape_ops.pruning import HAS_OBJECT
 
 if TYPE_CHECKING:
-    from salientshape.results import Results
+    from salientshape.results import Keywords, Results
 
 
 @dataclass(frozen=True)
 class Exported:
     """What an export to `url` did.
 
+    `doubtful` of its `photos` probably lack their keyword's object.
     `skipped` counts the photos that the format has no use for, by reason. `failures` says why the
     photo at each URL could not be exported. `removed` counts files of an earlier export.
     """
 
     url: str
     photos: int
+    doubtful: int
     skipped: dict[str, int]
     failures: dict[str, PhotoError]
     removed: int
@@ -40,7 +43,7 @@ def export(
     results: "Results",
     to: str,
     format: str,
-    keyword: str | None = None,
+    keyword: "Keywords" = None,
     top: int | None = None,
     has_object: bool = False,
     aspect: str | float | None = None,
@@ -93,7 +96,10 @@ def export(
     if form.index:
         destination.write(form.index.path, form.index.content(entries, names))
     removed = destination.tidy([path for each in failed for path in each.paths])
-    return Exported(destination.folder.url, len(entries), dict(skipped), failures, removed)
+    doubtful = sum(each.row["agreement"] < HAS_OBJECT for each in entries)
+    return Exported(
+        destination.folder.url, len(entries), doubtful, dict(skipped), failures, removed
+    )
 
 
 @dataclass(frozen=True)

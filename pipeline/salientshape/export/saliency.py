@@ -2,7 +2,7 @@
 
 from salientshape.encoding import decode_grey, encode_grey
 from salientshape.export.base import Format, Rendered, Shot
-from salientshape.outputs import signed_png
+from salientshape.signatures import signed_png
 from salientshape_ops.scaling import resized
 
 

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from salientshape.errors import UsageError
 from salientshape.export.base import Entry, Format
 from salientshape.outputs import folded, output_names
 from salientshape.store.stored import StoredKeyword
+from salientshape_ops.pruning import HAS_OBJECT
 
 _COLUMNS = (
     *("image", "url", "sha256", "width", "height", "rank"),
-    *("area", "has_object", "license", "owner"),
+    *("area", "agreement", "license", "owner"),
 )
 # What some file system forbids, hides or trims; and %, so that no two keywords end up alike.
 _UNSAFE = re.compile(r'[%/\\:*?"<>|]|^[. ]|[. ]$')
@@ -49,7 +49,7 @@ def choose_photos(
     for category, (stored, folder) in enumerate(zip(keywords, folders, strict=True)):
         table = stored.objects(_COLUMNS)
         stems = _stems(folder, table["image"].to_pylist(), form.reserved)
-        for row in _eligible(table, has_object, stored.record.keyword)[:top].to_pylist():
+        for row in _eligible(table, has_object)[:top].to_pylist():
             paths = tuple(path.format(stems[row["image"]]) for path in form.files)
             chosen.append(Entry(category, row, paths))
     kept: dict[object, Entry] = {}
@@ -64,14 +64,10 @@ def choose_photos(
     return sorted(kept.values(), key=lambda each: (each.category, each.row["image"])), skipped
 
 
-def _eligible(table: pa.Table, has_object: bool, keyword: str) -> pa.Table:
+def _eligible(table: pa.Table, has_object: bool) -> pa.Table:
+    """In a neural run, `agreement` is the relevance on which the `has_object` column rests."""
     ranked = table.filter(pc.is_valid(table["rank"]))
-    if has_object and ranked["has_object"].null_count:
-        raise UsageError(
-            f"{keyword!r} has no has_object: only a run with --appearance neural tells which "
-            "photos show the object. Take the best photos with --top instead."
-        )
-    return ranked.filter(ranked["has_object"]) if has_object else ranked
+    return ranked.filter(pc.field("agreement") >= HAS_OBJECT) if has_object else ranked
 
 
 def _stems(folder: str, images: list[str], reserved: str | None) -> dict[str, str]:

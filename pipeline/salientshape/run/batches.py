@@ -8,7 +8,7 @@ from functools import partial
 import pyarrow as pa
 
 from salientshape.errors import PhotoError
-from salientshape.handfuls import attempt, file_load, handfuls
+from salientshape.handfuls import attempt, file_load, handfuls, one_ahead
 from salientshape.isolation import on_photos
 from salientshape.rows import Embedder, RoundCutter, Row
 from salientshape.run.job import Batch, Cuts, Job, Prior
@@ -102,19 +102,20 @@ def _first_rows(job: Job, items: list[Item]) -> list[Row]:
     cutter = RoundCutter(job.settings, job.saliency)
     files = (attempt(each.result) for each in read_ahead(open_source(job.source), items))
     rows = []
-    for handful in handfuls(
-        files, lambda data: file_load(len(data) if isinstance(data, bytes) else 0)
-    ):
-        for data, cut in zip(
-            handful, on_photos(cutter, RoundCutter.first_rows, handful), strict=True
-        ):
-            rows.append(_columns(cut))
-            if isinstance(data, bytes) and not isinstance(cut, PhotoError):
-                rows[-1]["sha256"] = hashlib.sha256(data).hexdigest()
+    for handful in one_ahead(handfuls(files, _load)):
+        cuts = on_photos(cutter, RoundCutter.first_rows, handful)
+        for data, row in zip(handful, map(_columns, cuts), strict=True):
+            if isinstance(data, bytes) and row["status"] == "ok":
+                row["sha256"] = hashlib.sha256(data).hexdigest()
+            rows.append(row)
     return [
         {"image": item.image, "version": item.version} | row
         for item, row in zip(items, rows, strict=True)
     ]
+
+
+def _load(file: bytes | PhotoError) -> float:
+    return file_load(len(file)) if isinstance(file, bytes) else 0
 
 
 def _features(job: Job, batch: str, cuts: pa.Table) -> pa.Table:

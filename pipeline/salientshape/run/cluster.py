@@ -28,6 +28,7 @@ _LOCAL_CONFIG = {
     # At the 64 KiB that Dask sets, every batch-sized buffer is mapped and zeroed anew.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64 << 20,
 }
+_UNUSED_POLLS = {"idle-timeout", "no-workers-timeout"}  # Four a second each, with no setting.
 
 
 def scheduler_address(given: str | None) -> str | None:
@@ -55,9 +56,13 @@ def connect(workers: int | None = None, address: str | None = None) -> Iterator[
                 host="127.0.0.1",
                 dashboard_address="127.0.0.1:0",
                 scheduler_kwargs={"dashboard": False},
+                scheduler_sync_interval=600,
                 silence_logs=logging.CRITICAL,
             )
             stack.enter_context(cluster)
+        polls = cluster.scheduler.periodic_callbacks
+        for name in polls.keys() & _UNUSED_POLLS:
+            cluster.scheduler.loop.add_callback(polls[name].stop)
         yield stack.enter_context(Client(cluster, set_as_default=False))
 
 

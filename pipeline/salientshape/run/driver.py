@@ -64,7 +64,7 @@ def _plan_or_finish(job: Job, sketches: Sketches) -> Plan | Finished:
     if isinstance(plan, Finished) or len(plan.batches) > 1:
         return plan
     record = keyword_graph(operator.call, job, sketches, plan)
-    return Finished(record.keyword, record, unchanged=False)
+    return Finished(record.keyword, record, plan.new)
 
 
 class Driver:
@@ -140,7 +140,7 @@ class Driver:
         last = keyword_graph(graph.add, keyword.job, keyword.sketches, plan)
         sizes = [len(batch.items) for batch in plan.batches]
         total = sum(sizes)
-        handlers: dict[Any, _Handler] = {last.key: partial(self._published, keyword)}
+        handlers: dict[Any, _Handler] = {last.key: partial(self._published, keyword, plan.new)}
         for index, key in enumerate(graph.batch_keys):
             number, batch = divmod(index, len(sizes))
             handlers[key] = partial(self._advanced, keyword, number, sizes[batch], total)
@@ -156,14 +156,14 @@ class Driver:
             name = keyword.job.shelf.keyword
             yield Advanced(name, f"round {number}", keyword.done[number], total)
 
-    def _published(self, keyword: _Keyword, future: Future) -> Iterator[Event]:
+    def _published(self, keyword: _Keyword, new: int, future: Future) -> Iterator[Event]:
         try:
             record = future.result()
         except Exception as error:
             yield from self._failed(keyword, error)
             return
         self._drop(record.keyword)
-        yield Finished(record.keyword, record, unchanged=False)
+        yield Finished(record.keyword, record, new)
 
     def _failed(self, keyword: _Keyword, error: Exception) -> Iterator[Event]:
         name = keyword.job.shelf.keyword

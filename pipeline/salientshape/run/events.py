@@ -18,11 +18,12 @@ class Advanced:
 
 @dataclass(frozen=True)
 class Finished:
-    """A keyword is published; or was already, if `unchanged`."""
+    """A keyword is published, with `new` photos cut in this run; or was already, if `unchanged`."""
 
     keyword: str
     record: Record
-    unchanged: bool
+    new: int
+    unchanged: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Summary:
     out: str
     records: dict[str, Record]
     errors: dict[str, str]
+    new: int
     seconds: float
 
     @property

@@ -27,6 +27,7 @@ class Job:
     saliency: SaliencyChoice
     prompt: str | None
     truth: str | None
+    is_named: bool
     retry_failed: bool
     version: str
     lock: Location
@@ -68,10 +69,11 @@ class Batch:
 
 @dataclass(frozen=True, repr=False)
 class Plan:
-    """A keyword's batches, and the `key` of the result that they will give."""
+    """A keyword's batches, how many photos in them are `new`, and the `key` of their result."""
 
     key: str
     batches: tuple[Batch, ...]
+    new: int
 
 
 @dataclass(frozen=True, repr=False)

@@ -55,7 +55,9 @@ def launch(
         )
         for event in driver.events():
             ledger.note(event)
-    return Summary(store.root.url, ledger.records, ledger.errors, time.perf_counter() - started)
+    return Summary(
+        store.root.url, ledger.records, ledger.errors, ledger.new, time.perf_counter() - started
+    )
 
 
 def make_job(
@@ -75,6 +77,7 @@ def make_job(
         saliency=saliency,
         prompt=collection.prompt,
         truth=collection.truth and redact(collection.truth),
+        is_named=collection.is_named,
         retry_failed=retry_failed,
         version=own_version(),
         lock=held,
@@ -89,6 +92,7 @@ class _Ledger:
     ) -> None:
         self.records: dict[str, Record] = {}
         self.errors: dict[str, str] = {}
+        self.new = 0
         self._file = replace(store.latest_run, patience=0)
         self._keywords = keywords
         self._report = report
@@ -98,6 +102,7 @@ class _Ledger:
         self._report(event)
         if isinstance(event, Finished):
             self.records[event.keyword] = event.record
+            self.new += event.new
             if not event.record.readable:
                 self.note(Failed(event.keyword, "None of its photos could be read."))
         elif isinstance(event, Failed):

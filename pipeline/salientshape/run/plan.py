@@ -15,11 +15,12 @@ from salientshape.sources.base import Item
 from salientshape.sources.kinds import list_items
 from salientshape.storage import concurrently
 from salientshape.store import lock, parquet
+from salientshape.store.record import Record
 from salientshape.store.schema import PHOTOS_SIZE_KEY
 from salientshape.version import digest
 
 # A batch should be seconds of work: a task costs Dask milliseconds and storage several round trips.
-LARGEST_BATCH = 256
+LARGEST_BATCH = 512
 LARGEST_BATCH_WITH_FEATURES = 64
 SMALLEST_BATCH = 16
 
@@ -43,15 +44,26 @@ def plan_keyword(job: Job, sketches: Sketches, spread: int) -> Plan | Finished:
     ):
         lock.confirm(job.lock)
         job.shelf.tidy(record, found)
-        return Finished(record.keyword, record, unchanged=True)
+        return Finished(record.keyword, record, new=0, unchanged=True)
 
     waiting = {item.image: item for item in items}
     batches = _stored_batches(job, found, waiting)
+    if record and record.readable and not (batches or job.is_named):
+        _refuse_namesake(job, record)
     batches += _new_batches(job, list(waiting.values()), spread)
     sizes = {batch.name: len(batch.items) for batch in batches}
     progress = {"run": job.lock.below, "rounds": job.settings.rounds, "batches": sizes}
     job.shelf.progress("plan").write(json.dumps(progress).encode())
-    return Plan(key, tuple(batches))
+    return Plan(key, tuple(batches), len(waiting))
+
+
+def _refuse_namesake(job: Job, record: Record) -> None:
+    """Sources such as horse/images and car/images give the same keyword."""
+    if record.source.rstrip("/") != repr(job.source).rstrip("/"):
+        raise SalientShapeError(
+            f"The output has this keyword from other photos, those of {record.source}. "
+            "Give --keyword with another name to keep both, or with this one to replace them."
+        )
 
 
 def _deserves_retry(job: Job, status: str) -> bool:

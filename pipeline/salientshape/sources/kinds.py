@@ -11,7 +11,7 @@ from salientshape.filesystems import CONCURRENCY
 from salientshape.sources.base import Item, Source, SourceSpec
 
 READ_AHEAD_BYTES = 128 << 20
-READ_AHEAD_PHOTOS = 256  # A whole batch, so that its slow downloads wait side by side.
+READ_AHEAD_PHOTOS = 256  # Many, so that slow downloads wait side by side.
 
 _END = r"(\?[^/]*=.*|#\w+=[^/]*)?$"  # A query or a choice of columns may follow a suffix.
 

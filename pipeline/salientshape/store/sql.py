@@ -1,15 +1,26 @@
 """DuckDB on a result store, through the same file system as everything else."""
 
 import glob
+from collections.abc import Sequence
 
 import duckdb
+import pyarrow as pa
 
+from salientshape.errors import UsageError
 from salientshape.store.layout import TABLES, Store
 
 _BY_ROUND = ("rounds", "priors")
 
 
-def connect(store: Store) -> duckdb.DuckDBPyConnection:
+def answer(store: Store, query: str, parameters: Sequence[object]) -> pa.Table:
+    with _connect(store) as database:
+        try:
+            return database.sql(query, params=parameters).to_arrow_table()
+        except duckdb.ProgrammingError as error:
+            raise UsageError(str(error)) from None
+
+
+def _connect(store: Store) -> duckdb.DuckDBPyConnection:
     """A connection that downloads nothing, with a view of each table that has rows."""
     database = duckdb.connect(
         config={"autoinstall_known_extensions": False, "autoload_known_extensions": False}

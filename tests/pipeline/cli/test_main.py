@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support.commands import COMMAND, cli
+from tests.support.commands import COMMAND, cli, run_serially
 
 
 @pytest.mark.parametrize(
@@ -34,6 +34,13 @@ def test_help_imports_nothing_heavy():
     code = "import sys, salientshape.cli.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "pyarrow", "distributed", "torch"} & set(loaded)
+
+
+def test_a_rerun_counts_its_new_photos_and_gives_no_rate(photos, out):
+    run_serially(photos, out)
+    (photos / "more.jpg").write_bytes((photos / "0000.jpg").read_bytes() + b"1")
+    printed = cli("run", photos, "--out", out, "--workers", 1).stdout
+    assert "1 new, 12 already stored" in printed and "photos/s" not in printed
 
 
 def test_a_terminal_gets_bars_in_which_a_keyword_stays_text(photos, out):

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from salientshape import Results, SalientShapeError, StorageError, UsageError
 from salientshape.export import exporter
-from salientshape.export.destination import MANIFEST
 from salientshape.export.selection import keyword_folders
 from salientshape.outputs import folded
+from salientshape.segmenting import make_cutter, segment_files
+from salientshape.signatures import MANIFEST
 from tests.support.commands import cli, run_serially
 from tests.support.scenes import files_in, pixels
 
@@ -140,6 +141,29 @@ def test_the_files_of_a_photo_that_is_now_gone_are_set_aside(fresh, photos, out)
     assert (out / "_earlier/fish/0000.png").read_bytes() == mask
 
 
+@pytest.mark.parametrize("below", ["", "set"])
+def test_own_outputs_among_the_photos_are_never_ranked(fresh, photos, tmp_path, below):
+    before = fresh.objects()
+    fresh.export(photos / below, "coco")
+    list(segment_files([str(photos / "0000.jpg")], str(photos / "masks"), make_cutter()))
+    assert run_serially(photos, tmp_path / "results", rounds=0)["fish"].failures == {"not_image": 1}
+    assert Results(tmp_path / "results").objects()[:12].equals(before)
+
+
+def test_an_export_on_its_own_is_a_source(fresh, tmp_path, out):
+    fresh.export(tmp_path / "crops", "crops", top=3)
+    assert run_serially(tmp_path / "crops", out, rounds=0)["crops"].readable == 3
+
+
+def test_a_data_set_may_have_some_of_the_keywords(results, out):
+    options = ("--keyword", "starfish", "--keyword", "fish", "--format", "coco", "--top", 60)
+    done = cli("export", results.store.root.url, "--to", out, *options)
+    content = json.loads((out / "annotations.json").read_text())
+    assert [each["name"] for each in content["categories"]] == ["starfish", "fish"]
+    [[doubtful]] = results.sql("SELECT count(*) FROM objects WHERE agreement < 0.5 AND area > 0")
+    assert f"{doubtful} of them probably lack" in done.stdout
+
+
 def test_saliency_maps_need_no_originals(fresh, photos, out):
     shutil.rmtree(photos)
     assert fresh.export(out, "saliency").photos == len(files_in(out)) == 12
@@ -153,10 +177,14 @@ def test_originals_are_read_from_an_archive(photos, tmp_path, out):
     assert files_in(out) == {"pack/in/0000.jpg"}
 
 
-def test_has_object_filters_before_top_and_needs_a_neural_run(fresh, out):
-    with pytest.raises(UsageError, match="--appearance neural"):
-        fresh.export(out, "masks", has_object=True)
-    rewrite(fresh, "has_object", [False, True] * 6)
+def test_has_object_leaves_out_the_outliers(results, collection, out):
+    assert results.export(out, "masks", keyword="fish", has_object=True).doubtful == 0
+    true = {f"fish/{file.name}" for file in (collection.parent / "fish/masks").iterdir()}
+    assert len(files_in(out) & true) > 0.9 * max(len(files_in(out)), len(true))
+
+
+def test_has_object_filters_before_top(fresh, out):
+    rewrite(fresh, "agreement", [0.4, 0.6] * 6)
     fresh.export(out, "masks", has_object=True, top=2)
     ranks = [best(fresh, "fish", count) for count in range(5)]
     assert files_in(out) == (ranks[2] - ranks[1]) | (ranks[4] - ranks[3])

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from salientshape.errors import PhotoError, StorageError
+from salientshape.errors import PhotoError, SalientShapeError, StorageError
 from salientshape.results import Results
 from salientshape.rows import RoundCutter
 from salientshape.run import batches
@@ -70,6 +70,17 @@ def test_a_new_sketch_reuses_the_single_image_stage(run, collection, out):
 def test_other_settings_are_never_mixed_in(run, out, change, cut):
     assert run(**change) == cut
     assert_as_fresh(run, out, **change)
+
+
+def test_a_namesake_replaces_a_keyword_only_when_it_is_named(run, photos, collection, out):
+    before = Results(out).objects()
+    other = shutil.copytree(collection.parent / "starfish/images", photos.parent / "other/fish")
+    with pytest.raises(SalientShapeError, match="from other photos"):
+        run_serially(other, out)
+    assert Results(out).objects().equals(before)
+    moved = shutil.copytree(photos, photos.parent / "moved/fish")
+    assert run_serially(moved, out, rounds=0)["fish"].source == str(moved)
+    assert run_serially(other, out, ["fish"], rounds=0)["fish"].photos == 60
 
 
 def test_other_code_cuts_again(run, monkeypatch):
