@@ -105,7 +105,10 @@ def _exports(bench: Bench) -> Timed:
         form = export_format(name)
         each = _unpacking(results, form.column) + floors.writing(to)
         each += floors.decoding(floors.sample(folder)) if form.needs_original else 0
-        floor = floors.start("tables", "kernels") + size * each
+        floor = floors.start(
+            "tables", "kernels" if name == "cutouts" or kind == LARGE else "images"
+        )
+        floor += size * each
         yield f"`export --format {name}`, {size:,} {kind}", spent, floor
         if (name, size) == ("coco", 3000):
             call = f"Results({str(results)!r}).export({f'{to}-again'!r}, 'coco')"

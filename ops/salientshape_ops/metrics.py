@@ -86,9 +86,7 @@ def boundary_displacement(a: Mask, b: Mask) -> float:
     An empty mask has no boundary, and is charged as if it had chosen the whole photo.
     """
     one, other = _boundary(a), _boundary(b)
-    x, y, width, height = cv2.boundingRect((one | other).view(np.uint8))
-    one, other = (each[y : y + height, x : x + width] for each in (one, other))
-    return float(_distance_to(one)[other].mean() + _distance_to(other)[one].mean()) / 2
+    return (_mean_distance(one, other) + _mean_distance(other, one)) / 2
 
 
 def rectangle_displacement(mask: Mask, rectangles: Array) -> float:
@@ -110,14 +108,25 @@ def _tally(mask: Array, saliency: Array, truth: Array) -> tuple[Array, Array, fl
     return pixels, shares, error
 
 
-def _boundary(mask: Mask) -> Mask:
+def _boundary(mask: Mask) -> Array:
+    """The int32 (2, N) x and y of the pixels at a mask's edge."""
     pixels = (mask if mask.any() else ~mask).astype(np.uint8)
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
-    return pixels > cv2.erode(pixels, cross, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
+    inner = cv2.erode(pixels, cross, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
+    return np.array(np.divmod(np.flatnonzero(pixels > inner), mask.shape[1])[::-1], np.int32)
 
 
-def _distance_to(pixels: Mask) -> Array:
-    return cv2.distanceTransform((~pixels).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+@njit(cache=True)
+def _mean_distance(points: Array, others: Array) -> float:
+    """From each of (2, N) `points` to the nearest of `others`. Few pixels lie on a boundary."""
+    total = 0.0
+    for n in range(points.shape[1]):
+        least = np.int32(2**31 - 1)
+        for m in range(others.shape[1]):
+            across, down = points[0, n] - others[0, m], points[1, n] - others[1, m]
+            least = min(least, np.int32(across * across + down * down))
+        total += np.sqrt(least)
+    return total / points.shape[1]
 
 
 def _ratio(part: Array | float, whole: Array | float) -> Array:

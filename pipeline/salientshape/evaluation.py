@@ -18,7 +18,7 @@ from salientshape_ops import metrics
 from salientshape_ops.labels import rectangle_mask
 from salientshape_ops.scaling import resized
 
-LABELS_AT_ONCE = 256
+LABELS_AT_ONCE = 48  # Read side by side.
 
 
 @dataclass(frozen=True)
@@ -123,22 +123,22 @@ def _photo_scores(
 ) -> Iterator[metrics.Scores]:
     """Each photo's scores, with an entry per round in each field. It adds to `final` as it goes."""
 
-    def scored(photo: Sequence[Any]) -> tuple[metrics.Scores, _FinalCut]:
-        image, *rows = photo
-        # A photo may fail in one group round alone; its first cut then stands in.
-        rows = [row if row["mask"] else rows[0] for row in rows]
-        masks = [decode_mask(row["mask"]) for row in rows]
-        label = labels.read(image, masks[0].shape)
-        maps = (resized(decode_grey(row["saliency"]), masks[0].shape) for row in rows)
-        rounds = [metrics.score(*each, label.truth) for each in zip(masks, maps, strict=True)]
-        last = _FinalCut(_liu_photo(masks[-1], rounds[-1], label), metrics.is_small(label.truth))
-        return metrics.Scores._make(map(np.array, zip(*rounds, strict=True))), last
-
     rounds = (stored.each_cut(n, chosen, ["mask", "saliency"]) for n, _ in stored.record.rounds)
     for handful in handfuls(zip(chosen, *rounds, strict=True), lambda _: 1, LABELS_AT_ONCE):
-        for scores, last in concurrently(scored, handful):
-            final.append(last)
-            yield scores
+        # A photo may fail in one group round alone; its first cut then stands in.
+        cuts = {
+            image: [row if row["mask"] else rows[0] for row in rows] for image, *rows in handful
+        }
+        masks = {image: [decode_mask(row["mask"]) for row in cuts[image]] for image in cuts}
+        found = concurrently(lambda each: labels.read(each[0], each[1][0].shape), masks.items())
+        for image, label in zip(cuts, found, strict=True):
+            maps = (resized(decode_grey(row["saliency"]), label.truth.shape) for row in cuts[image])
+            scores = [
+                metrics.score(*pair, label.truth) for pair in zip(masks[image], maps, strict=True)
+            ]
+            liu = _liu_photo(masks[image][-1], scores[-1], label)
+            final.append(_FinalCut(liu, metrics.is_small(label.truth)))
+            yield metrics.Scores._make(map(np.array, zip(*scores, strict=True)))
 
 
 def _liu_photo(

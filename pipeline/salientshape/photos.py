@@ -138,13 +138,15 @@ def _eight_bit(image: Image.Image) -> Image.Image:
 
 
 def on_white(image: Image.Image) -> Photo:
-    """The pixels of an RGB or RGBA image."""
+    """The read-only pixels of an RGB or RGBA image."""
     if image.mode == "RGBA":
         ground = Image.new("RGB", image.size, "white")
         ground.paste(image, mask=image)
         image = ground
-    return np.array(image)
+    return np.asarray(image)
 
 
 def _decoded(image: Image.Image, size: tuple[int, int]) -> Decoded:
-    return Decoded(on_white(image), *size)
+    """A working photo is writable, as the kernels expect; a large one is spared that copy."""
+    pixels = on_white(image)
+    return Decoded(pixels.copy() if max(image.size) <= WORKING_SIDE else pixels, *size)

@@ -34,8 +34,9 @@ for command in COMMANDS:
 
 
 def main() -> None:
-    # Parallel work goes to processes; a pool of BLAS threads would only cost time to start.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Parallel work goes to processes; on pictures this small, threads cost more than they save.
+    for name in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(name, "1")
     # What libraries create as they load is there to stay. Searching it for cycles, then and
     # again at exit, took a third of the time of `segment` on one photo.
     gc.set_threshold(OBJECTS_PER_COLLECTION)

@@ -19,7 +19,6 @@ def report(
     from salientshape.report.page import write_report
     from salientshape.results import Results
 
-    _one_opencv_thread()
     say(f"Report: {write_report(Results(results), out, keyword)}")
 
 
@@ -33,12 +32,4 @@ def serve(
     """Search the results by drawing, and browse them, in a local web app."""
     from salientshape.web.server import serve_results
 
-    _one_opencv_thread()
     serve_results(results, host, port, lambda url: say(f"Serving at {url} (Ctrl-C stops it)"))
-
-
-def _one_opencv_thread() -> None:
-    """On pictures this small, OpenCV's threads cost more than they save."""
-    import cv2
-
-    cv2.setNumThreads(1)

@@ -17,6 +17,7 @@ from salientshape.sources.base import address
 from salientshape.store.stored import StoredKeyword
 from salientshape.workers import Workers
 from salientshape_ops.pruning import HAS_OBJECT
+from salientshape_ops.types import WORKING_SIDE
 
 if TYPE_CHECKING:
     from salientshape.results import Keywords, Results
@@ -69,6 +70,9 @@ def export(
         each.source.check()
 
     paths = [path for each in chosen for path in each.paths]
+    enlarges = any(max(each.row["width"], each.row["height"]) > WORKING_SIDE for each in chosen)
+    seconds = max(each.record.settings.photo_seconds for each in keywords)
+    renderer = Renderer(format, enlarges, seconds)
     entries: list[Entry] = []
     failures, failed = {}, []
     with Workers(workers, sum(each.load for each in chosen)) as pool:
@@ -77,7 +81,6 @@ def export(
             destination = Destination(to, format, [*paths, index], lambda _: True, index)
         else:
             destination = Destination(to, format, paths, lambda path: path.split("/")[0] in folders)
-        renderer = Renderer(format, max(each.record.settings.photo_seconds for each in keywords))
         errands = (
             _Errand(photo, stored, sources.get(photo.category), ratio, destination)
             for photo, stored in _with_cuts(keywords, chosen, form.column)

@@ -11,13 +11,17 @@ from salientshape.export.formats import export_format
 
 @dataclass(frozen=True)
 class Renderer:
+    """`enlarges` says that some photo is larger than its stored mask."""
+
     format: str
+    enlarges: bool
     photo_seconds: float
 
     def prepare(self) -> None:
         """Compile the format's kernels now, outside any photo's time limit."""
         mask = encode_mask(np.tri(8, dtype=bool))
-        self.render(Shot(encode_photo(np.zeros((16, 16, 3), np.uint8)), mask, 16, 16))
+        side = 16 if self.enlarges else 8
+        self.render(Shot(encode_photo(np.zeros((side, side, 3), np.uint8)), mask, side, side))
 
     def render(self, shot: Shot) -> Rendered:
         return export_format(self.format).render(shot)
