@@ -11,6 +11,10 @@ from salientshape_ops.types import Array, Mask
 COVERAGE = 0.95  # The share of the salient pixels that the salient rectangle holds.
 
 
+class LabelError(ValueError):
+    """Labels from which nothing can be learned."""
+
+
 def probability_map(rectangles: Array, shape: tuple[int, ...]) -> Array:
     """The saliency probability map g: the float32 share of `rectangles` that cover each pixel.
 

@@ -109,9 +109,8 @@ def _from_source(source: str, keywords: Sequence[str], shares_disk: bool) -> lis
     if shares_disk:
         _require(source, "SOURCE")
         _refuse_slips(source)
-    own = [
-        Collection(keyword, source, is_named=bool(keywords)) for keyword in source_keywords(source)
-    ]
+    names = source_keywords(source)
+    own = [Collection(name, source, is_named=bool(keywords or names[1:])) for name in names]
     if len(own) == len(keywords) == 1:
         return [Collection(keywords[0], source)]
     return _chosen(own, keywords)

@@ -33,7 +33,9 @@ def load_photo(photo: Picture) -> tuple[Photo, Image.Image]:
         raise UsageError(f"There is no photo at {file.url}") from None
     image = photos.open_upright(data, None)
     is_small = max(image.size) <= WORKING_SIDE
-    return photos.on_white(image).copy() if is_small else photos.decode(data).photo, image
+    return photos.on_white(
+        image if is_small else photos.open_upright(data, WORKING_SIDE)
+    ).copy(), image
 
 
 def load_sketch(sketch: Picture) -> Mask:

@@ -96,12 +96,11 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
         raise PhotoError("empty", "The file is empty.")
     too_large = PhotoError("too_large", f"The image has over {MAX_PIXELS // 10**6} megapixels.")
     try:
-        # Pillow warns of odd metadata, and of sizes that are within our limit.
-        with _warning_filters, warnings.catch_warnings(action="ignore"):
+        with _no_warnings():
             image = Image.open(io.BytesIO(data), formats=FORMATS)
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            yield image
+        if image.width * image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        yield image
     except Image.DecompressionBombError:
         raise too_large from None
     except UnidentifiedImageError:
@@ -125,7 +124,15 @@ def _upright(
 
 
 def _turn(image: Image.Image) -> int:
-    return image.getexif().get(ExifTags.Base.Orientation, 1)
+    with _no_warnings():
+        return image.getexif().get(ExifTags.Base.Orientation, 1)
+
+
+@contextmanager
+def _no_warnings() -> Iterator[None]:
+    """Pillow warns of odd metadata, and of sizes that are within our limit."""
+    with _warning_filters, warnings.catch_warnings(action="ignore"):
+        yield
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:

@@ -22,6 +22,8 @@ from salientshape.workers import Workers
 if TYPE_CHECKING:
     from salientshape.results import Results
 
+UNKNOWN_BYTES = 2_000_000  # Taken for a download, so that few of them are held at once.
+
 
 @dataclass(frozen=True)
 class Segmented:
@@ -87,7 +89,7 @@ class _Errand:
 
     @property
     def load(self) -> float:
-        return file_load(self.item.size)
+        return file_load(self.item.size or UNKNOWN_BYTES)
 
     def read(self) -> bytes:
         return self.source.read(self.item)

@@ -3,8 +3,6 @@
 import struct
 import zlib
 
-MANIFEST = ".salientshape-export"  # Lists an export's files, some of which have no room for a mark.
-SET_ASIDE = "_earlier"  # The folder beside it for listed files that could not be made again.
 SIGNED_WITHIN = 256  # Bytes from the start of a file.
 
 _SOFTWARE = b"Software\0salientshape"

@@ -12,7 +12,7 @@ from salientshape.saliency_choice import choose, model_file
 from salientshape.sources.base import SourceSpec
 from salientshape.sources.kinds import list_items, open_source, read_ahead
 from salientshape.storage import Location, absolute
-from salientshape_ops.labels import consistency
+from salientshape_ops.labels import LabelError, consistency
 from salientshape_ops.types import Array, Photo
 
 TRAINABLE = ("learned", "crf")
@@ -56,7 +56,7 @@ def train(photos: str, masks: str, out: str, method: str, min_consistency: float
 
     try:
         weights = import_module(f"salientshape_ops.saliency.{method}_training").fit(examples())
-    except ValueError as error:
+    except LabelError as error:
         raise UsageError(f"Cannot use these labels: {error}.") from None
     file.write(model_file(method, weights))
     return Trained(counts.pop("used"), dict(+counts))

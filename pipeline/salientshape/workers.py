@@ -1,9 +1,11 @@
 """Work on many photos on this machine, with no cluster."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from itertools import takewhile
 from typing import Protocol, Self, TypeVar
 
 from salientshape.errors import PhotoError, UsageError
@@ -47,6 +49,7 @@ class Workers:
             raise UsageError("workers must be at least 1.")
         self._ahead = AHEAD_PER_THREAD * (count + WAITING_THREADS)
         self._handful = min(HANDFUL, load / self._ahead)  # A small job still fills every thread.
+        self._ended = threading.Event()
         self._owners = ThreadPoolExecutor(count)  # Each of these threads has one process.
         self._carriers = ThreadPoolExecutor(count + WAITING_THREADS)
 
@@ -54,8 +57,13 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._ended.set()
         for pool in (self._carriers, self._owners):
             pool.shutdown(wait=False, cancel_futures=True)
+
+    def _until_ended(self, steps: Iterable[T]) -> Iterator[T]:
+        """After Ctrl-C or an error, a thread finishes its request and no more of its handful."""
+        return takewhile(lambda _: not self._ended.is_set(), steps)
 
     def run(
         self, subject: S, work: Callable[[S, T], R], errands: Iterable[Errand[T, R]]
@@ -63,9 +71,9 @@ class Workers:
         """Read, `work` in the next free process, and write. Gives each errand's failure in turn."""
 
         def carry(handful: list[Errand[T, R]]) -> list[PhotoError | None]:
-            read = [attempt(each.read) for each in handful]
+            read = [attempt(each.read) for each in self._until_ended(handful)]
             made = self._owners.submit(on_photos, subject, partial(one_by_one, work), read).result()
-            for errand, outcome in zip(handful, made, strict=True):
+            for errand, outcome in self._until_ended(zip(handful, made, strict=True)):
                 if not isinstance(outcome, PhotoError):
                     errand.write(outcome)
             return [each if isinstance(each, PhotoError) else None for each in made]

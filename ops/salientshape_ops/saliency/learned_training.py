@@ -8,6 +8,7 @@ from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
 from salientshape_ops.colors import histogram
+from salientshape_ops.labels import LabelError
 from salientshape_ops.saliency.learned import inputs
 from salientshape_ops.saliency.learned_features import Scene, describe
 from salientshape_ops.saliency.learned_survey import survey, to_grid
@@ -39,7 +40,7 @@ def fit(examples: Iterable[tuple[Photo, Array]]) -> Weights:
     """
     photos = [_picture(photo, label) for photo, label in examples]
     if not any(label.max() > 127 >= label.min() for _, label in photos):
-        raise ValueError("training needs a photo whose label shows both object and background")
+        raise LabelError("training needs a photo whose label shows both object and background")
     random = np.random.default_rng(0)
     views = np.clip(VIEWS_PER_PHOTO * len(photos), FEWEST_VIEWS, MOST_VIEWS)
     weights: dict[str, Array] = {}

@@ -50,7 +50,7 @@ def export(
     seconds = time.perf_counter() - started
     say(f"Exported {plural(done.photos, 'photo')} as {format} in {seconds:.1f} s{failed}.")
     if done.doubtful:
-        say(f"{done.doubtful:,} of them probably lack the object; --has-object leaves those out.")
+        say(f"{done.doubtful:,} of them may lack the object; --has-object leaves those out.")
     if done.skipped:
         say(f"Left out: {counts(done.skipped)}.")
     if done.removed:

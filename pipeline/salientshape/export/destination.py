@@ -1,24 +1,15 @@
-"""The folder that an export goes to, and the list by which the next export knows its files.
-
-Labels and copied photos have no room for a signature, so the list holds each file's SHA-256.
-"""
+"""The folder that an export goes to, in place of an earlier one."""
 
 import hashlib
 import threading
 from collections.abc import Callable, Collection
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from salientshape.errors import UsageError
+from salientshape.manifest import MANIFEST, SET_ASIDE, Manifest
 from salientshape.outputs import refuse_foreign
-from salientshape.signatures import MANIFEST, SET_ASIDE
 from salientshape.storage import Location, absolute, concurrently
-
-
-class _Manifest(BaseModel):
-    format: str
-    files: dict[str, str | None] = {}
-    """None for a file that an export was about to write."""
 
 
 class Destination:
@@ -46,7 +37,7 @@ class Destination:
         refuse_foreign(folder, (path for path in paths if path not in earlier))
 
         self.folder = folder.patient()
-        self._manifest = _Manifest(format=format, files=earlier | dict.fromkeys(paths))
+        self._manifest = Manifest(format=format, files=earlier | dict.fromkeys(paths))
         self._kept = {path: earlier[path] for path in earlier.keys() - self._replaced}
         self._written: dict[str, str] = {}
         self._index = index
@@ -83,11 +74,11 @@ class Destination:
         (self.folder / MANIFEST).write(self._manifest.model_dump_json().encode())
 
 
-def _read_manifest(file: Location, format: str) -> _Manifest:
+def _read_manifest(file: Location, format: str) -> Manifest:
     try:
-        manifest = _Manifest.model_validate_json(file.read())
+        manifest = Manifest.model_validate_json(file.read())
     except FileNotFoundError:
-        return _Manifest(format=format)
+        return Manifest(format=format)
     except ValidationError:
         raise UsageError(f"{file.url} is damaged. Name another place for the output.") from None
     if manifest.format != format:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 class Exported:
     """What an export to `url` did.
 
-    `doubtful` of its `photos` probably lack their keyword's object.
+    `doubtful` of its `photos` may lack their keyword's object.
     `skipped` counts the photos that the format has no use for, by reason. `failures` says why the
     photo at each URL could not be exported. `removed` counts files of an earlier export.
     """

@@ -61,8 +61,8 @@ def _refuse_namesake(job: Job, record: Record) -> None:
     """Sources such as horse/images and car/images give the same keyword."""
     if record.source.rstrip("/") != repr(job.source).rstrip("/"):
         raise SalientShapeError(
-            f"The output has this keyword from other photos, those of {record.source}. "
-            "Give --keyword with another name to keep both, or with this one to replace them."
+            f"The output has this keyword from another source, {record.source}. "
+            "Give --keyword with another name to keep both, or with this one to replace it."
         )
 
 

@@ -1,6 +1,5 @@
 """Globs and brace ranges in a source's URL, and the files that they name."""
 
-import posixpath
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,9 +10,9 @@ import bracex
 from fsspec.utils import glob_translate
 
 from salientshape.errors import StorageError, UsageError
+from salientshape.manifest import exported_below
 from salientshape.redaction import explain, redact
-from salientshape.signatures import MANIFEST, SET_ASIDE
-from salientshape.sources.base import file_version, is_hidden, is_photo, storable
+from salientshape.sources.base import file_version, is_hidden, storable
 from salientshape.storage import Location, concurrently, split_chain
 
 MAX_EXPANSIONS = 100_000
@@ -69,23 +68,15 @@ def matcher(pattern: str) -> Callable[[str], object]:
 def files_below(root: Location, pattern: str) -> dict[str, dict[str, Any]]:
     """The details of the files that match `pattern`, or of all, in order.
 
-    None is hidden; and none belongs to an export, unless that is all there is.
+    None is hidden. Without a pattern, none belongs to an export in a sub-folder.
     """
     matches = matcher(pattern or "**")
     found = root.patient().files(
         pattern.count("/") + 1 if pattern and "**" not in pattern else None
     )
-    names = [name for name in sorted(found) if matches(name) and not is_hidden(name)]
-    exported = {
-        posixpath.join(folder, path)
-        for folder, name in map(posixpath.split, found)
-        if name == MANIFEST
-        for file in ((root / folder / name).read_json() or {}).get("files", ())
-        for path in (file, f"{SET_ASIDE}/{file}")
-    }
-    if any(is_photo(name) and name not in exported for name in names):
-        names = [name for name in names if name not in exported]
-    return {name: found[name] for name in names}
+    exported = set(() if pattern else exported_below(root, found))
+    names = sorted(found.keys() - exported)
+    return {name: found[name] for name in names if matches(name) and not is_hidden(name)}
 
 
 def named_files(url: str, patience: float = 0, most: int | None = None) -> list[File]:

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from salientshape import Results, SalientShapeError, StorageError, UsageError
 from salientshape.export import exporter
 from salientshape.export.selection import keyword_folders
+from salientshape.manifest import MANIFEST
 from salientshape.outputs import folded
 from salientshape.segmenting import make_cutter, segment_files
-from salientshape.signatures import MANIFEST
 from tests.support.commands import cli, run_serially
 from tests.support.scenes import files_in, pixels
 
@@ -141,17 +141,19 @@ def test_the_files_of_a_photo_that_is_now_gone_are_set_aside(fresh, photos, out)
     assert (out / "_earlier/fish/0000.png").read_bytes() == mask
 
 
-@pytest.mark.parametrize("below", ["", "set"])
-def test_own_outputs_among_the_photos_are_never_ranked(fresh, photos, tmp_path, below):
+def test_own_outputs_among_the_photos_are_never_ranked(fresh, photos, tmp_path):
     before = fresh.objects()
-    fresh.export(photos / below, "coco")
+    fresh.export(photos / "set", "coco")
+    (photos / "odd").mkdir()
+    (photos / "odd" / MANIFEST).write_bytes(b"\xff[1]")
     list(segment_files([str(photos / "0000.jpg")], str(photos / "masks"), make_cutter()))
     assert run_serially(photos, tmp_path / "results", rounds=0)["fish"].failures == {"not_image": 1}
     assert Results(tmp_path / "results").objects()[:12].equals(before)
 
 
-def test_an_export_on_its_own_is_a_source(fresh, tmp_path, out):
-    fresh.export(tmp_path / "crops", "crops", top=3)
+def test_an_export_that_is_named_is_a_source(fresh, photos, tmp_path, out):
+    fresh.export(tmp_path / "crops", "crops", top=2)
+    shutil.copy(photos / "0000.jpg", tmp_path / "crops")
     assert run_serially(tmp_path / "crops", out, rounds=0)["crops"].readable == 3
 
 
@@ -161,7 +163,7 @@ def test_a_data_set_may_have_some_of_the_keywords(results, out):
     content = json.loads((out / "annotations.json").read_text())
     assert [each["name"] for each in content["categories"]] == ["starfish", "fish"]
     [[doubtful]] = results.sql("SELECT count(*) FROM objects WHERE agreement < 0.5 AND area > 0")
-    assert f"{doubtful} of them probably lack" in done.stdout
+    assert f"{doubtful} of them may lack" in done.stdout
 
 
 def test_saliency_maps_need_no_originals(fresh, photos, out):

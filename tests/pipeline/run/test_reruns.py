@@ -75,7 +75,7 @@ def test_other_settings_are_never_mixed_in(run, out, change, cut):
 def test_a_namesake_replaces_a_keyword_only_when_it_is_named(run, photos, collection, out):
     before = Results(out).objects()
     other = shutil.copytree(collection.parent / "starfish/images", photos.parent / "other/fish")
-    with pytest.raises(SalientShapeError, match="from other photos"):
+    with pytest.raises(SalientShapeError, match="from another source"):
         run_serially(other, out)
     assert Results(out).objects().equals(before)
     moved = shutil.copytree(photos, photos.parent / "moved/fish")
@@ -103,8 +103,10 @@ def test_a_missing_part_is_noticed_and_rebuilt(run, out, part, cut, harm):
     before = Results(out).objects()
     file = next(out.glob(f"{part}/*.parquet"))
     file.unlink() if harm == "lost" else file.write_bytes(file.read_bytes()[:100])
-    if (part, harm) != ("objects/*", "lost"):
-        assert [each.state for each in status(Results(out).store)] == ["damaged"]
+    unpublished = (part, harm) == ("objects/*", "lost")
+    assert [each.state for each in status(Results(out).store)] == (
+        [] if unpublished else ["damaged"]
+    )
     assert run() == cut
     assert Results(out).objects().equals(before)
     assert status(Results(out).store)[0].state == "done"
