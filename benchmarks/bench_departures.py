@@ -129,7 +129,7 @@ def _cuts(examples: list[tuple[Photo, Mask]], biased: Weights, unbiased: Weights
     recut = partial(learned.recut, prior_weight=NEURAL_WEIGHT)
     shares = (resized(np.float32(each), np.array(each.shape) // PATCH) for each in truths)
     group = run(recut, photos, list(map(learned.cut, photos)), list(map(logit, shares)))
-    additions = {"no borrowed detail": {"DETAIL_GAIN": 0}}
+    additions = {"no borrowed detail": {"DETAIL_GAIN": 0}, "no colour term": {"COLOR_WEIGHT": 0}}
     yield from _undone("its recut, on evidence made from the truth", group, learned, additions)
 
     squared = ft.frequency_tuned
@@ -191,6 +191,7 @@ def _color_round(exemplars: dict, folders: list[Path], examples: list) -> Iterat
 
     what = "Fβ / IoU on keywords after a colour round"
     yield from _undone(what, run, color, {"margins kept in the prior": WHOLE_PHOTO})
+    yield from islice(_undone(what, run, learned, {"no colour term": {"COLOR_WEIGHT": 0}}), 1, None)
 
 
 def _matting(examples: list[tuple[Photo, Mask]]) -> Row:

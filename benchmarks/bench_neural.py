@@ -105,6 +105,8 @@ def measure(bench: Bench) -> Iterator[Row]:
         masks = (bench.data / "keywords" / keyword / "masks").iterdir()
         pool.add(results, keyword, {mask.stem for mask in masks})
     photos = len(results.objects(columns=["image"]))
+    features = sum(file.stat().st_size for file in out.glob("features/*/*.parquet"))
+    yield Row("kB of features per photo", f"{features / photos / 1000:.0f}")
     yield bench.timed("CPU per photo of that job, `precision: auto`", cost.cpu / photos)
     yield at_most("memory per worker in that job", cost.worker_memory, 3072, " MiB")
     yield from rearranged(pool)

@@ -56,7 +56,9 @@ def recut(photo: Photo, first: Cut, evidence: Array, prior_weight: float) -> Cut
     coarse = resized(resized(saliency, tuple(np.minimum(evidence.shape, shape))), shape)
     prior = resized(evidence, shape) + DETAIL_GAIN * (saliency.astype(np.float32) - coarse)
     blend = (1 - prior_weight) * cv2.LUT(saliency, LOG_ODDS) + prior_weight * prior
-    return _outline(photo, grid, blend, _color_log_odds(grid, probability(blend)), first.regions)
+    # The first saliency holds its own colour term already, so only the prior's share is added.
+    color = _color_log_odds(grid, probability(blend))
+    return _outline(photo, grid, blend + prior_weight * COLOR_WEIGHT * color, color, first.regions)
 
 
 def inputs(name: str, scene: Scene, weights: Weights) -> Array:
