@@ -14,7 +14,7 @@ from salientshape.store.status import unpublished
 
 FILE_NAME = "report.html"
 
-SCORED_PHOTOS = 120  # Shared among the keywords: at 12 ms each, a third of the report's time.
+SCORED_PHOTOS = 120  # Shared among the keywords, so that scoring does not rule the report's time.
 FEWEST_SCORED = 10  # Per keyword.
 
 
