@@ -37,7 +37,9 @@ def score(mask: Mask, saliency: Array, truth: Array) -> Scores:
     """
     if not mask.shape == saliency.shape == truth.shape:
         raise ValueError(f"sizes differ: {mask.shape}, {saliency.shape} and {truth.shape}")
-    pixels, shares, error = _tally(mask.ravel(), saliency.ravel(), truth.astype(np.float32).ravel())
+    pixels, shares, error = _tally(
+        mask.ravel(), saliency.ravel(), np.asarray(truth, np.float32).ravel()
+    )
     hits, found, wanted = shares[1].sum(), pixels[1].sum(), shares.sum()
     hits_above, found_above = (each.sum(0)[::-1].cumsum()[::-1] for each in (shares, pixels))
     return Scores(
@@ -109,11 +111,11 @@ def _tally(mask: Array, saliency: Array, truth: Array) -> tuple[Array, Array, fl
 
 
 def _boundary(mask: Mask) -> Array:
-    """The int32 (2, N) x and y of the pixels at a mask's edge."""
+    """The int32 (2, N) rows and columns of the pixels at a mask's edge."""
     pixels = (mask if mask.any() else ~mask).astype(np.uint8)
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
     inner = cv2.erode(pixels, cross, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
-    return np.array(np.divmod(np.flatnonzero(pixels > inner), mask.shape[1])[::-1], np.int32)
+    return np.array(np.divmod(np.flatnonzero(pixels > inner), mask.shape[1]), np.int32)
 
 
 @njit(cache=True)
@@ -123,7 +125,7 @@ def _mean_distance(points: Array, others: Array) -> float:
     for n in range(points.shape[1]):
         least = np.int32(2**31 - 1)
         for m in range(others.shape[1]):
-            across, down = points[0, n] - others[0, m], points[1, n] - others[1, m]
+            down, across = points[0, n] - others[0, m], points[1, n] - others[1, m]
             least = min(least, np.int32(across * across + down * down))
         total += np.sqrt(least)
     return total / points.shape[1]

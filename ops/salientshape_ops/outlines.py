@@ -20,9 +20,8 @@ def object_masks(mask: Mask) -> Iterator[Mask]:
         alone[window] = mask[window]
         if np.count_nonzero(alone[window]) > count:  # Another piece reaches into its box.
             _, labels, found, _ = cv2.connectedComponentsWithStats(mask[window].astype(np.uint8))
-            alone[window] = (
-                labels == 1 + (found[1:] == (0, 0, width, height, count)).all(1).argmax()
-            )
+            label = 1 + (found[1:] == (0, 0, width, height, count)).all(1).argmax()
+            alone[window] = labels == label
         yield alone
 
 

@@ -18,9 +18,7 @@ In = TypeVar("In", covariant=True)
 Out = TypeVar("Out", contravariant=True)
 
 PHOTOS_PER_PROCESS = 50  # Starting a process costs about as much as work on this many small photos.
-WAITING_THREADS = (
-    8  # Handfuls that may be on their way from or to storage while all processes work.
-)
+WAITING_THREADS = 8  # Handfuls that may be in transit while all processes work.
 AHEAD_PER_THREAD = 4  # Handfuls handed out beyond the one whose outcome is due.
 
 

@@ -140,16 +140,16 @@ def _group_round(job: Job, batch: str, prior: Prior) -> pa.Table:
     rows = stored.to_pylist()
     for row, more in zip(rows, features[0].to_pylist() if features else (), strict=False):
         row.update(more if row["status"] == "ok" else {})
-    readable = (row for row in rows if row["status"] == "ok")
-    cuts = {
-        row["image"]: _columns(cut)
-        for handful in handfuls(readable, lambda _: 1)
-        for row, cut in zip(
-            handful, on_photos(cutter, RoundCutter.group_rows, handful), strict=True
-        )
-    }
-    rows = [{name: row[name] for name in _CARRIED} | cuts.get(row["image"], {}) for row in rows]
+    cuts: list[Row | PhotoError] = []
+    for handful in handfuls(map(_unless_faulty, rows), lambda _: 1):
+        cuts += on_photos(cutter, RoundCutter.group_rows, handful)
+    carried = ({name: row[name] for name in _CARRIED} for row in rows)
+    rows = [row | _columns(cut) for row, cut in zip(carried, cuts, strict=True)]
     return pa.Table.from_pylist(rows, ROUNDS)
+
+
+def _unless_faulty(row: Row) -> Row | PhotoError:
+    return row if row["status"] == "ok" else PhotoError(row["status"], row["error"])
 
 
 def _columns(outcome: Row | PhotoError) -> Row:
