@@ -5,6 +5,7 @@ another. Likeness is measured against ordinary photos, so all photos may belong 
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from salientshape_ops.weights import bundled_weights
 
 FEWEST = 8  # Fewer photos cannot show what they have in common, so all are taken to be relevant.
 UNJUDGED = 0.75  # Their relevance.
-MOST_FITTED = 3000  # Of more photos, this many and those with a verdict choose the object.
+MOST_FITTED = 3000  # Of more photos, this many and as many with a verdict choose the object.
 SEEDS = 32
 # A common object is in this share of the photos, and in this many.
 LEAST_SHARE, LEAST_PHOTOS = 0.14, 3.5
@@ -46,6 +47,39 @@ NEIGHBOURHOOD = 3  # The power of the cosine by which that pull falls off.
 NO_OBJECT = 0.49  # Without a common object, relevance keeps its order below this.
 
 
+@dataclass(frozen=True)
+class Relevance:
+    """What a sample has taught about a keyword. `own` has the chances of that sample.
+
+    The `line` gives a summary's log-odds, whose chance is at most `ceiling`. The verdicts on the
+    photos at `points` pull those of alike photos, by their `weights`.
+    """
+
+    line: Array | None
+    ceiling: float
+    points: Array
+    weights: Array
+    own: Array
+
+    def chances(self, summaries: Array, given: Array | None = None) -> Array:
+        """(N,) for photos outside the sample. `given` is needed if the fit had it."""
+        return self.pulled(summaries, self._unjudged(summaries) if given is None else given)
+
+    def _unjudged(self, summaries: Array) -> Array:
+        known = summaries.any(axis=1)
+        if self.line is None:
+            return UNJUDGED * known
+        log_odds = np.einsum("nd,d->n", summaries, self.line[:-1]) + self.line[-1]
+        return _chances(log_odds) * self.ceiling * known
+
+    def pulled(self, summaries: Array, chances: Array) -> Array:
+        if not len(self.points):
+            return chances.astype(float)
+        parts = np.array_split(summaries, 1 + len(summaries) // MOST_FITTED)
+        pull = np.concatenate([_pull(part, self.points) @ self.weights for part in parts])
+        return sigmoid(_log_odds(chances) + pull)
+
+
 def relevance(
     summaries: Array,
     distances: Array | None = None,
@@ -59,23 +93,41 @@ def relevance(
     person kept, -1 for one rejected, and otherwise 0. Chances that are `given`, by a model that
     read the keyword, are only corrected by the verdicts.
     """
-    count = len(summaries)
-    verdicts = np.zeros(count, np.int8) if verdicts is None else np.asarray(verdicts)
-    if given is not None:
-        return _corrected(summaries, given.astype(float), verdicts)
-    known = summaries.any(axis=1)
-    chances = np.where(known, UNJUDGED, 0.0)
-    if known.sum() >= FEWEST:
-        sample = np.flatnonzero(known)[evenly_spaced(known.sum(), MOST_FITTED)]
-        sample = np.union1d(sample, np.flatnonzero(known & (verdicts != 0)))
-        near = None if distances is None else distances[sample]
-        log_odds, line, common = _choose(unit(summaries[sample]), near, verdicts[sample])
-        everywhere = np.einsum("nd,d->n", summaries, line[:-1]) + line[-1]
-        everywhere[sample] = log_odds
-        chances = (
-            sigmoid(CONFIDENCE * everywhere.astype(float)) * known * (1 if common else NO_OBJECT)
-        )
-    return _corrected(summaries, chances, verdicts)
+    verdicts = np.zeros(len(summaries), np.int8) if verdicts is None else np.asarray(verdicts)
+    sample = sample_of(summaries.any(axis=1), verdicts)
+    near, said = (None if each is None else each[sample] for each in (distances, given))
+    fitted = fit_relevance(summaries[sample], near, verdicts[sample], said)
+    chances = fitted.chances(summaries, given)
+    chances[sample] = fitted.own
+    return obeyed(chances, verdicts)
+
+
+def sample_of(known: Array, verdicts: Array) -> Array:
+    """The ascending indices of the photos to fit on, among those whose summaries are `known`."""
+    groups = np.flatnonzero(known), np.flatnonzero(known & (verdicts != 0))
+    return np.union1d(*(each[evenly_spaced(len(each), MOST_FITTED)] for each in groups))
+
+
+def fit_relevance(
+    summaries: Array, distances: Array | None, verdicts: Array, given: Array | None = None
+) -> Relevance:
+    """Learn from the photos of `sample_of`. The arguments are as for `relevance`."""
+    line, ceiling = None, 1.0
+    chances = np.full(len(summaries), UNJUDGED) if given is None else given
+    if given is None and len(summaries) >= FEWEST:
+        log_odds, line, common = _choose(unit(summaries), distances, verdicts)
+        ceiling = 1.0 if common else NO_OBJECT
+        chances = ceiling * _chances(log_odds)
+    judged = np.flatnonzero(verdicts)
+    signs, points = verdicts[judged], unit(summaries[judged])
+    shortfall = signs * np.clip(SURE - signs * _log_odds(chances[judged]), 0, 3 * SURE)
+    weights = np.linalg.solve(_pull(points, points) + 0.1 * np.eye(len(judged)), shortfall)
+    fitted = Relevance(line, ceiling, points, weights, chances)
+    return replace(fitted, own=obeyed(fitted.pulled(summaries, chances), verdicts))
+
+
+def obeyed(chances: Array, verdicts: Array) -> Array:
+    return np.where(verdicts == 0, chances, verdicts > 0)
 
 
 def signs(verdicts: Iterable[str | None]) -> Array:
@@ -83,22 +135,16 @@ def signs(verdicts: Iterable[str | None]) -> Array:
     return np.array([(each == "keep") - (each == "reject") for each in verdicts], np.int8)
 
 
-def _corrected(summaries: Array, chances: Array, verdicts: Array) -> Array:
-    """`chances` with each of the `verdicts` obeyed and spread to alike photos."""
-    judged = np.flatnonzero(verdicts)
-    if not len(judged):
-        return chances
-    log_odds = np.log((chances + TINY) / (1 - chances + TINY))
-    signs, points = verdicts[judged], unit(summaries[judged])
-    shortfall = signs * np.clip(SURE - signs * log_odds[judged], 0, 3 * SURE)
+def _chances(log_odds: Array) -> Array:
+    return sigmoid(CONFIDENCE * log_odds.astype(float))
 
-    def pull(photos: Array) -> Array:
-        return (unit(photos) @ points.T) ** NEIGHBOURHOOD
 
-    weights = np.linalg.solve(pull(points) + 0.1 * np.eye(len(judged)), shortfall)
-    parts = np.array_split(summaries, 1 + len(summaries) // MOST_FITTED)
-    log_odds += np.concatenate([pull(part) @ weights for part in parts])
-    return np.where(verdicts == 0, sigmoid(log_odds), verdicts > 0)
+def _log_odds(chances: Array) -> Array:
+    return np.log((chances.astype(float) + TINY) / (1 - chances.astype(float) + TINY))
+
+
+def _pull(summaries: Array, points: Array) -> Array:
+    return (unit(summaries) @ points.T) ** NEIGHBOURHOOD
 
 
 def _choose(

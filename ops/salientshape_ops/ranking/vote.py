@@ -3,6 +3,8 @@
 A doodle fits many wrong outlines, but those are of all kinds, while the right ones are alike.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from salientshape_ops.ranking.pruning import HAS_OBJECT
@@ -21,27 +23,57 @@ EDGE, SHARPNESS = 0.6, 10.0  # Where the winning kind ends, as a share of its vo
 PENALTY = 2.0  # The share by which the distance grows for a photo of another kind.
 
 
+@dataclass(frozen=True)
+class Vote:
+    """The `direction` of the kind that won, and its voters' mean `likeness` and `relevance`."""
+
+    direction: Array | None = None
+    likeness: float = 1.0
+    relevance: float = 0.0
+
+    def penalties(self, summaries: Array, relevance: Array) -> Array:
+        """(N,) factors for the photos' distances: 1 for the winning kind, and more for others.
+
+        For a photo with a summary of zeros, its relevance stands for its likeness.
+        """
+        belongs = relevance.astype(float)
+        if self.direction is not None:
+            points = unit(summaries)
+            alike = sigmoid(SHARPNESS * (points @ self.direction / self.likeness - EDGE))
+            # Where the keyword's own object wins, relevance has a say in who belongs to it.
+            alike = alike * (1 - self.relevance * (1 - relevance))
+            belongs = np.where(points.any(axis=1), alike, belongs)
+        return 1 + PENALTY * (1 - belongs) ** 2
+
+
+def fit_vote(
+    summaries: Array, relevance: Array, distances: Array, census: Array, census_relevance: Array
+) -> Vote:
+    """Let the `VOTERS` nearest of some matches vote. A summary of zeros has no vote.
+
+    The `census` is the summaries of the keyword's photos at `evenly_spaced(count, CENSUS)`.
+    """
+    known = np.flatnonzero(summaries.any(axis=1))
+    voters = known[np.argsort(distances[known], kind="stable")[:VOTERS]]
+    if not len(voters):
+        return Vote()
+    points, chances = unit(summaries[voters]), relevance[voters]
+    share = np.mean(census_relevance >= HAS_OBJECT)
+    bias = 1 + KEYWORD_BIAS * min(share / LARGE_SHARE, 1) ** 2 * chances
+    winners = _winners(points, distances[voters], unit(census), bias)
+    direction = unit(winners @ points)
+    return Vote(direction, max(winners @ points @ direction, 1e-6), winners @ chances)
+
+
 def voted(summaries: Array, relevance: Array, photos: Array, distances: Array) -> Array:
     """The `distances` of these `photos`, raised for those unlike the kind that wins the vote.
 
-    `summaries` (N, D) and `relevance` (N,) cover all photos. A photo with a summary of zeros has no
-    vote, and its relevance stands for its likeness. Within a kind, the sketch chooses the pose.
+    `summaries` (N, D) and `relevance` (N,) cover all photos. Within a kind, the sketch chooses the
+    pose.
     """
-    points, chances = unit(summaries[photos]), relevance[photos]
-    known = points.any(axis=1)
-    belongs = chances.astype(float)
-    if known.any():
-        voters = np.flatnonzero(known)[np.argsort(distances[known], kind="stable")[:VOTERS]]
-        share = np.mean(relevance >= HAS_OBJECT)
-        bias = 1 + KEYWORD_BIAS * min(share / LARGE_SHARE, 1) ** 2 * chances[voters]
-        census = unit(summaries[evenly_spaced(len(summaries), CENSUS)])
-        winners = _winners(points[voters], distances[voters], census, bias)
-        likeness = points @ unit(winners @ points[voters])
-        height = max(winners @ likeness[voters], 1e-6)
-        # Where the keyword's own object wins, relevance has a say in who belongs to it.
-        alike = sigmoid(SHARPNESS * (likeness / height - EDGE))
-        belongs[known] = (alike * (1 - winners @ chances[voters] * (1 - chances)))[known]
-    return distances * (1 + PENALTY * (1 - belongs) ** 2)
+    matched, census = (summaries[photos], relevance[photos]), evenly_spaced(len(summaries), CENSUS)
+    vote = fit_vote(*matched, distances, summaries[census], relevance[census])
+    return distances * vote.penalties(*matched)
 
 
 def _winners(voters: Array, distances: Array, census: Array, bias: Array) -> Array:

@@ -4,12 +4,13 @@ import json
 import os
 import posixpath
 import re
+import tempfile
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
@@ -95,8 +96,13 @@ class Location:
             wait=wait_random_exponential(multiplier=0.2, min=0.1, max=5),
             reraise=True,
         )
-        try:
+        with self._reworded():
             return retrying(once)
+
+    @contextmanager
+    def _reworded(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:
             if faults.is_storage_fault(error) and not isinstance(error, FileNotFoundError):
                 cause = faults.cause_of(error, self.root, self.side)
@@ -141,8 +147,32 @@ class Location:
 
     def write(self, data: bytes) -> None:
         """Replace the file, so that readers see all of the old one or all of the new."""
+        self._store(lambda path: self.fs.pipe_file(path, data))
+
+    @contextmanager
+    def replacing(self) -> Iterator[IO[bytes]]:
+        """As `write`, for more than fits in memory. Nothing changes if the block raises.
+
+        What is written waits in a temporary file: beside this one if that is on a local disk.
+        """
+        with ExitStack() as stack:
+            if self.is_local:
+                folder = posixpath.dirname(self.path)
+                self.attempt(lambda: os.makedirs(folder, exist_ok=True))
+            else:
+                folder = stack.enter_context(tempfile.TemporaryDirectory())
+            draft = Location(_temporary_name(folder), self.side)
+            stack.callback(draft.remove)
+            with draft._reworded(), open(draft.path, "wb") as file:
+                yield file
+            if self.is_local:
+                self.attempt(lambda: os.replace(draft.path, self.path))
+            else:
+                self._store(lambda path: self.fs.put_file(draft.path, path))
+
+    def _store(self, put: Callable[[str], object]) -> None:
         try:
-            self.attempt(lambda: self._write(data))
+            self.attempt(lambda: self._put_whole(put))
         except FileNotFoundError:
             if not self.fs.async_impl:
                 raise
@@ -152,15 +182,15 @@ class Location:
                 "Check its name, or create it first."
             ) from None
 
-    def _write(self, data: bytes) -> None:
-        if self.fs.async_impl:  # An object store, where one PUT is atomic.
-            self.fs.pipe_file(self.path, data)
+    def _put_whole(self, put: Callable[[str], object]) -> None:
+        if self.fs.async_impl:  # An object store, where an upload appears whole or not at all.
+            put(self.path)
             return
         folder = posixpath.dirname(self.path)
-        temporary = f"{folder}/.{uuid.uuid4().hex}{TEMPORARY_SUFFIX}"
+        temporary = _temporary_name(folder)
         self.fs.makedirs(folder, exist_ok=True)
         try:
-            self.fs.pipe_file(temporary, data)
+            put(temporary)
             (os.replace if self.is_local else self.fs.mv)(temporary, self.path)
         except BaseException:
             with suppress(OSError):
@@ -191,6 +221,10 @@ class Location:
             return self._look(lambda: dict(walk(self.fs, self.path.rstrip("/"), depth)))
         except FileNotFoundError:
             return {}
+
+
+def _temporary_name(folder: str) -> str:
+    return f"{folder}/.{uuid.uuid4().hex}{TEMPORARY_SUFFIX}"
 
 
 def absolute(url: str | os.PathLike[str], start: str | None = None) -> str:

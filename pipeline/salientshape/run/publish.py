@@ -95,7 +95,7 @@ def _store(job: Job, sketches: Sketches, record: Record, objects: pa.Table) -> R
         record.files[file.below] = found[file.below]
 
     lock.confirm(job.lock)
-    partition.write_objects(objects, record)
+    partition.write_objects([objects.select(OBJECTS.names)], record)
     partition.tidy(record, found)
     partition.tidy_originals(set(objects["sha256"].to_pylist()))
     return record

@@ -230,7 +230,7 @@ def _fetch(photos: pa.Table, files: dict[str, list[Location]]) -> list[dict]:
     def fetch(request: tuple[str, int]) -> None:
         column, batch = request
         rows = [row for each, row in fetched if each == batch]
-        values = parquet.read_rows(files[column][batch], rows, ["image", column])
+        values = parquet.read_rows(files[column][batch], rows, ["image", column]).to_pylist()
         for row, value in zip(rows, values, strict=True):
             fetched[batch, row].update(value)
 

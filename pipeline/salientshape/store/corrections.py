@@ -15,7 +15,9 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from salientshape.files.digest import digest
 from salientshape.files.storage import Location, concurrently
@@ -46,19 +48,30 @@ class Corrections:
 
         `automatic` has the cuts to put back where `table` holds a correction that was undone.
         """
-        contents = table["sha256"].to_pylist()
         masks = {**(automatic or {}), **self.masks}
-        rows = [row for row, sha256 in enumerate(contents) if sha256 in masks]
-        for name in set(MASK_COLUMNS) & set(table.column_names) if rows else ():
-            new = pa.array([masks[contents[row]].get(name) for row in rows], table[name].type)
-            picks = dict(zip(rows, range(len(table), len(table) + len(rows)), strict=True))
-            both = pa.chunked_array([*table[name].chunks, new])
-            table = _with(
-                table, name, both.take([picks.get(row, row) for row in range(len(table))])
-            )
+        has_mask = pc.is_in(table["sha256"], pa.array([*masks], pa.string()))
+        rows = np.flatnonzero(has_mask.to_numpy())
+        if len(rows) and (columns := set(MASK_COLUMNS) & set(table.column_names)):
+            new = [masks[each] for each in table["sha256"].take(rows).to_pylist()]
+            picks = np.arange(len(table))
+            picks[rows] = len(table) + np.arange(len(rows))
+            for name in columns:
+                values = pa.array([each.get(name) for each in new], table[name].type)
+                both = pa.chunked_array([*table[name].chunks, values])
+                table = _with(table, name, both.take(picks))
         if "verdict" in table.column_names:
-            table = _with(table, "verdict", pa.array(map(self.verdicts.get, contents), pa.string()))
+            table = _with(table, "verdict", self.verdicts_on(table["sha256"]))
         return table
+
+    def verdicts_on(self, contents: pa.ChunkedArray) -> pa.ChunkedArray:
+        """The verdict on the photo with each of these SHA-256, or null."""
+        judged, verdicts = self._verdict_columns
+        return verdicts.take(pc.index_in(contents, judged))
+
+    @cached_property
+    def _verdict_columns(self) -> tuple[pa.Array, pa.ChunkedArray]:
+        verdicts = pa.chunked_array([[*self.verdicts.values()]], pa.string())
+        return pa.array([*self.verdicts], pa.string()), verdicts
 
 
 def _with(table: pa.Table, name: str, column: pa.Array) -> pa.Table:
@@ -75,7 +88,8 @@ class CorrectionLog:
         self._reading = threading.Lock()
 
     def files(self) -> list[Location]:
-        """The files that `current` last read, oldest first."""
+        """Its readable files, oldest first."""
+        self.current()
         return [self._folder / name for name, rows in sorted(self._rows.items()) if rows]
 
     def current(self) -> Corrections:

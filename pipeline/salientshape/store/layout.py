@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,9 +16,12 @@ from salientshape.errors import SalientShapeError, UsageError
 from salientshape.files.storage import TEMPORARY_SUFFIX, Location, absolute, concurrently
 from salientshape.store import parquet
 from salientshape.store.record import FOOTER_KEY, Record
-from salientshape.store.schema import FORMAT_VERSION
+from salientshape.store.schema import FORMAT_VERSION, OBJECTS
 
-TABLES = ("objects", "rounds", "ingest", "photos", "features", "priors", "sketches", "runs")
+TABLES = (
+    *("objects", "rounds", "ingest", "photos", "features"),
+    *("locations", "priors", "sketches", "runs"),
+)
 ORIGINALS = "originals"
 CORRECTIONS = "corrections"
 STATE = "_state"
@@ -170,6 +173,9 @@ class Partition:
     def sketches(self, key: str) -> Location:
         return self._folder("sketches") / f"{key}.parquet"
 
+    def locations(self, key: str) -> Location:
+        return self._folder("locations") / f"{key}.parquet"
+
     def run(self, key: str) -> Location:
         return self._folder("runs") / f"{key}.parquet"
 
@@ -193,9 +199,12 @@ class Partition:
             raise parquet.DamagedError(f"{self.original(sha256).url} is damaged.")
         return data
 
-    def write_objects(self, objects: pa.Table, record: Record) -> None:
-        footer = {FOOTER_KEY: record.model_dump_json()}
-        parquet.write(self.objects, objects.replace_schema_metadata(footer), OBJECTS_PER_GROUP)
+    def write_objects(self, chunks: Iterable[pa.Table], record: Record) -> None:
+        """Publish the keyword. The earlier result stands until the last of the `chunks` is in."""
+        schema = OBJECTS.with_metadata({FOOTER_KEY: record.model_dump_json()})
+        with self.objects.replacing() as file, parquet.writer(file, schema) as writer:
+            for chunk in chunks:
+                writer.write_table(chunk, OBJECTS_PER_GROUP)
 
     def record(self) -> Record | None:
         try:

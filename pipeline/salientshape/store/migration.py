@@ -6,7 +6,6 @@ format 1 spelt in a way that Spark misreads.
 """
 
 import shutil
-from collections.abc import Sequence
 from contextlib import suppress
 
 import pyarrow as pa
@@ -24,16 +23,10 @@ from salientshape.store.record import FOOTER_KEY
 from salientshape.store.schema import FORMAT_VERSION, OBJECTS
 
 
-def read_objects(partition: Partition, columns: Sequence[str] | None = None) -> pa.Table:
-    """These columns of a keyword's `objects`, in any format."""
-    wanted = OBJECTS.names if columns is None else list(columns)
-    table = parquet.read(partition.objects, columns).replace_schema_metadata()
-    if missing := set(wanted) & set(OBJECTS.names) - set(table.column_names):
-        if "kept" in missing:
-            table = parquet.read(partition.objects, list({*wanted, *kept.COLUMNS}))
-        table = pa.concat_tables([OBJECTS.empty_table(), table], promote_options="default")
-        table = kept.with_kept(table) if "kept" in missing else table
-    return table.select([name for name in wanted if name in table.column_names])
+def completed(objects: pa.Table) -> pa.Table:
+    """Rows of format 1, read with at least the `kept.COLUMNS` that it has, in today's schema."""
+    tables = [OBJECTS.empty_table(), objects.replace_schema_metadata()]
+    return kept.with_kept(pa.concat_tables(tables, promote_options="default"))
 
 
 def migrate(store: Store) -> None:
@@ -43,7 +36,9 @@ def migrate(store: Store) -> None:
         partition = Partition(store.root, keyword)
         if record := partition.record():
             with suppress(parquet.DamagedError):  # Its next run mends it.
-                partition.write_objects(read_objects(partition), record)
+                partition.write_objects(
+                    map(completed, parquet.read_groups(partition.objects)), record
+                )
 
     if store.format() != FORMAT_VERSION:
         for keyword in store.started_keywords():

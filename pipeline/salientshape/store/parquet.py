@@ -1,13 +1,15 @@
-"""Whole Parquet files in, and just the wanted rows and columns out."""
+"""Write Parquet files, and read just the wanted rows and columns of them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from salientshape.files.ranges import Ranges
 from salientshape.files.storage import Location
+from salientshape_ops.types import Array
 
 _COMPRESSED = ("jpeg", "mask", "saliency", "dense", "weights", "drawing", "silhouette", "model")
 # Under these sizes one request beats several small ones: for such a column, and for the others.
@@ -18,19 +20,20 @@ class DamagedError(FileNotFoundError):
     """A file that is there but is no readable Parquet, and so counts as missing."""
 
 
-def serialise(table: pa.Table, row_group_size: int | None = None) -> bytes:
-    plain = [name for name in table.column_names if not pa.types.is_binary(table[name].type)]
-    sink = pa.BufferOutputStream()
-    pq.write_table(
-        table,
+def writer(sink: object, schema: pa.Schema) -> pq.ParquetWriter:
+    return pq.ParquetWriter(
         sink,
-        row_group_size=row_group_size,
-        compression={
-            name: "none" if name in _COMPRESSED else "snappy" for name in table.column_names
-        },
+        schema,
+        compression={name: "none" if name in _COMPRESSED else "snappy" for name in schema.names},
         use_dictionary=["status", "error", "dropped_by", "license"],
-        write_statistics=plain,
+        write_statistics=[each.name for each in schema if not pa.types.is_binary(each.type)],
     )
+
+
+def serialise(table: pa.Table, row_group_size: int | None = None) -> bytes:
+    sink = pa.BufferOutputStream()
+    with writer(sink, table.schema) as file:
+        file.write_table(table, row_group_size)
     return sink.getvalue().to_pybytes()
 
 
@@ -55,14 +58,34 @@ def is_whole(file: Location) -> bool:
     return read_if_whole(file) is not None
 
 
-def read_rows(file: Location, rows: Sequence[int], columns: Sequence[str]) -> list[dict]:
-    """The given rows, in that order, reading only their row groups."""
+def read_groups(file: Location, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+    """One row group after the other."""
+    with _opened(file, _COMPRESSED if columns is None else columns) as parquet:
+        for group in range(parquet.num_row_groups):
+            yield parquet.read_row_group(group, columns, use_threads=False)
+
+
+def read_rows(
+    file: Location, rows: Sequence[int] | Array, columns: Sequence[str], footer: dict | None = None
+) -> pa.Table:
+    """The given rows, in that order. Only their row groups are read, one at a time.
+
+    A file that no longer has that `footer` has been replaced, and counts as missing.
+    """
+    wanted, order = np.unique(np.asarray(rows, np.int64), return_inverse=True)
     with _opened(file, columns) as parquet:
-        size = parquet.metadata.row_group(0).num_rows
-        groups = {group: at for at, group in enumerate(sorted({row // size for row in rows}))}
-        table = parquet.read_row_groups(list(groups), columns, use_threads=False)
-    starts = (groups[row // size] * size + row % size for row in rows)
-    return [table.slice(start, 1).to_pylist()[0] for start in starts]
+        if footer and parquet.schema_arrow.metadata != footer:
+            raise FileNotFoundError
+        sizes = [parquet.metadata.row_group(n).num_rows for n in range(parquet.num_row_groups)]
+        starts = np.cumsum([0, *sizes])
+        edges = np.searchsorted(wanted, starts)
+        parts = [
+            parquet.read_row_group(group, columns, use_threads=False).take(
+                wanted[edges[group] : edges[group + 1]] - starts[group]
+            )
+            for group in np.flatnonzero(np.diff(edges)).tolist()
+        ] or [parquet.read_row_groups([], columns)]
+    return pa.concat_tables(parts).take(order)
 
 
 def schema(file: Location) -> pa.Schema:

@@ -105,6 +105,8 @@ PRIORS = pa.schema(
     ]
 )
 
+LOCATIONS = pa.schema([("image", pa.string()), ("batch", pa.int32()), ("row", pa.int32())])
+
 SKETCHES = pa.schema([("name", pa.string()), ("drawing", pa.binary()), ("silhouette", pa.binary())])
 
 RUNS = pa.schema(

@@ -1,20 +1,24 @@
 """DuckDB on a store's published files, through the same file system as everything else."""
 
 import glob
-from collections.abc import Sequence
-from operator import attrgetter
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import duckdb
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from salientshape.errors import UsageError
 from salientshape.files.mounted import Mounted
 from salientshape.files.storage import Location, concurrently
+from salientshape.store import parquet
 from salientshape.store.layout import TABLES
-from salientshape.store.schema import CORRECTIONS, OBJECTS
+from salientshape.store.schema import CORRECTIONS, MASK_COLUMNS, OBJECTS
 from salientshape.store.stored import StoredKeyword
 
 _BY_ROUND = ("rounds", "priors")
+_CORRECTED = ("verdict", "kept", *MASK_COLUMNS)
 _KEYWORD = pa.field("keyword", pa.string())
 
 
@@ -44,26 +48,45 @@ def _create_views(database: duckdb.DuckDBPyConnection, keywords: Sequence[Stored
         if files := [root / path for path in paths if path.startswith(f"{table}/")]:
             scan = _scan(files, table in _BY_ROUND, mixed=len(formats) > 1)
             database.execute(f"CREATE VIEW {table} AS FROM {scan}")
-    parts = _objects(database, keywords)
-    if logs := [file for each in keywords for file in each.correction_log.files()]:
-        database.execute(f"CREATE VIEW corrections AS FROM {_scan(logs, False, mixed=True)}")
+    logs = concurrently(lambda each: each.correction_log.files(), keywords)
+    if files := [*chain(*logs)]:
+        database.execute(f"CREATE VIEW corrections AS FROM {_scan(files, False, mixed=True)}")
     else:
         database.register("corrections", CORRECTIONS.append(_KEYWORD).empty_table())
-    columns = ", ".join(f'"{name}"' for name in (*OBJECTS.names, "keyword"))
-    selects = (f"SELECT {columns} FROM {part}" for part in parts)
-    database.execute(f"CREATE VIEW objects AS {' UNION ALL '.join(selects)}")
+    database.execute(f"CREATE VIEW objects AS {' UNION ALL '.join(_objects(database, keywords))}")
 
 
-def _objects(database: duckdb.DuckDBPyConnection, keywords: Sequence[StoredKeyword]) -> list[str]:
-    """The files that can be read as they are, and in memory the keywords that must be amended."""
-    parts = []
-    is_amended = dict(zip(keywords, concurrently(attrgetter("is_amended"), keywords), strict=True))
-    if plain := [each.partition.objects for each in keywords if not is_amended[each]]:
-        parts.append(_scan(plain, by_round=False, mixed=False))
-    if amended := [each.objects_with_keyword() for each in keywords if is_amended[each]]:
-        database.register("_amended", pa.concat_tables(amended))
-        parts.append("_amended")
-    return parts
+def _objects(
+    database: duckdb.DuckDBPyConnection, keywords: Sequence[StoredKeyword]
+) -> Iterator[str]:
+    """Queries that together give the rows of all `keywords`, with their latest corrections."""
+    columns = {name: f'stored."{name}"' for name in (*OBJECTS.names, "keyword")}
+    selected = ", ".join(columns.values())
+    current = [each for each in keywords if not each.lacks_columns]
+    patches = dict(zip(current, concurrently(_patch, current), strict=True))
+    if plain := [each.partition.objects for each, patch in patches.items() if not patch]:
+        yield f"SELECT {selected} FROM {_scan(plain, False, False)} AS stored"
+    if patched := {each.partition.objects: patch for each, patch in patches.items() if patch}:
+        database.register("_patch", pa.concat_tables(patched.values()))
+        for name in _CORRECTED:
+            columns[name] = f'if(_patch.image IS NULL, stored."{name}", _patch."{name}") "{name}"'
+        yield (
+            f"SELECT {', '.join(columns.values())} FROM {_scan([*patched], False, False)} AS stored"
+            " LEFT JOIN _patch USING (keyword, image)"
+        )
+    if old := [each.objects_with_keyword() for each in keywords if each.lacks_columns]:
+        database.register("_format_1", pa.concat_tables(old))
+        yield f"SELECT {selected} FROM _format_1 AS stored"
+
+
+def _patch(stored: StoredKeyword) -> pa.Table | None:
+    """The rows that have or had a correction, if the keyword's file does not hold the latest."""
+    if (now := stored.corrections()).key == stored.record.corrections:
+        return None
+    was = parquet.read(stored.partition.objects, ["sha256", "verdict"])
+    judged = pc.or_(was["verdict"].is_valid(), now.verdicts_on(was["sha256"]).is_valid())
+    table = stored.rows(np.flatnonzero(judged.to_numpy()), ["image", *_CORRECTED])
+    return table.append_column(_KEYWORD, pa.repeat(stored.partition.keyword, len(table)))
 
 
 def _scan(files: Sequence[Location], by_round: bool, mixed: bool) -> str:

@@ -1,9 +1,11 @@
 """One published keyword, read back: its rows, and the files that its record names."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,13 +15,16 @@ from salientshape.images.encoding import decode_weights
 from salientshape.store import kept, parquet
 from salientshape.store.corrections import CorrectionLog, Corrections
 from salientshape.store.layout import Partition
-from salientshape.store.migration import read_objects
+from salientshape.store.migration import completed
 from salientshape.store.record import Record
-from salientshape.store.schema import MASK_COLUMNS, OBJECTS
-from salientshape_ops.types import Weights
+from salientshape.store.schema import LOCATIONS, MASK_COLUMNS, OBJECTS
+from salientshape_ops.types import Array, Weights
 
 PHOTOS_PER_CHUNK = 512  # Whose stored masks or saliency maps are in memory at once.
 MEND = "Run it again to mend it."
+
+Place = tuple[str, int]
+"""The name of a photo's batch, and its row in each of that batch's files."""
 
 
 class DamagedKeywordError(SalientShapeError):
@@ -36,16 +41,12 @@ class StoredKeyword:
             schema = pa.schema([])
         if (record := Record.from_footer(schema)) is None:
             raise DamagedKeywordError(f"{partition.objects.url} is damaged. {MEND}")
-        self._lacks_columns = not set(OBJECTS.names) <= set(schema.names)
+        self.lacks_columns = not set(OBJECTS.names) <= set(schema.names)
+        self._footer = schema.metadata
         self.partition = partition
         self.record = record
         self.correction_log = CorrectionLog(partition)
         self.last_round = len(record.priors)
-
-    @property
-    def is_amended(self) -> bool:
-        """Whether `objects` gives more than its file holds."""
-        return self.corrections().key != self.record.corrections or self._lacks_columns
 
     def corrections(self) -> Corrections:
         """As they are now, whoever made them."""
@@ -62,39 +63,75 @@ class StoredKeyword:
 
     def objects(self, columns: Sequence[str] | None = None) -> pa.Table:
         """The final rows as corrected, best first, with the failed photos at the end."""
-        is_correctable = columns is None or not {*MASK_COLUMNS, "verdict", "kept"}.isdisjoint(
-            columns
-        )
-        if not is_correctable or (now := self.corrections()).key == self.record.corrections:
-            return read_objects(self.partition, columns)
-        wanted = list(columns or OBJECTS.names)
-        table = read_objects(
-            self.partition, list({*wanted, "image", "sha256", "kept", *kept.COLUMNS})
-        )
-        table = kept.with_kept(now.applied(table, self._undone_masks(table, now)))
-        return table.select([name for name in wanted if name in table.column_names])
+        needed, amend = self._reading(columns)
+        return amend(parquet.read(self.partition.objects, needed))
+
+    def chunks(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        """`objects`, one row group at a time."""
+        needed, amend = self._reading(columns)
+        return map(amend, parquet.read_groups(self.partition.objects, needed))
+
+    def rows(self, indices: Sequence[int] | Array, columns: Sequence[str]) -> pa.Table:
+        """The rows of `objects` at these positions, which only hold until the next run."""
+        needed, amend = self._reading(columns)
+        table = parquet.read_rows(self.partition.objects, indices, needed, self._footer)
+        return amend(table)
+
+    def _reading(
+        self, columns: Sequence[str] | None
+    ) -> tuple[list[str], Callable[[pa.Table], pa.Table]]:
+        """What to read of the file for these `columns`, and what to do to it then."""
+        wanted = [name for name in columns or OBJECTS.names if name in OBJECTS.names]
+        is_correctable = not {*MASK_COLUMNS, "verdict", "kept"}.isdisjoint(wanted)
+        now = self.corrections() if is_correctable else None
+        pending = now if now and now.key != self.record.corrections else None
+
+        def amend(table: pa.Table) -> pa.Table:
+            if self.lacks_columns:
+                table = completed(table)
+            if pending:
+                table = kept.with_kept(pending.applied(table, self._undone_masks(table, pending)))
+            return table.select(wanted).replace_schema_metadata()
+
+        also = ("image", "sha256", "kept", *kept.COLUMNS) if pending or self.lacks_columns else ()
+        return list(dict.fromkeys([*wanted, *also])), amend
 
     def _undone_masks(self, table: pa.Table, now: Corrections) -> dict[str, dict]:
         """The automatic cuts of the photos that were published with a mask since taken back."""
         undone = pa.array(set(self.record.corrected_masks) - now.masks.keys(), pa.string())
         images = table["image"].filter(pc.is_in(table["sha256"], undone)).to_pylist()
         file = partial(self._cuts, self.last_round)
-        rows = self._rows(images, file, ["sha256", *MASK_COLUMNS]) if images else []
+        rows = _rows(self.locations(images), file, ["sha256", *MASK_COLUMNS])
         return {row["sha256"]: row for row in rows}
 
     def objects_with_keyword(self, columns: Sequence[str] | None = None) -> pa.Table:
         table = self.objects(columns)
         return table.add_column(0, "keyword", pa.repeat(self.partition.keyword, len(table)))
 
+    def locations(self, images: Sequence[str]) -> list[Place]:
+        """Where these photos are stored. A name that the keyword lacks raises `KeyError`."""
+        if not images:
+            return []
+        names = self._locations["image"]
+        first, last = (bisect_left(names, each(images), key=str) for each in (min, max))
+        near, wanted = self._locations[first : last + 1], pa.array(images, pa.string())
+        found = near.filter(pc.is_in(near["image"], wanted)).to_pydict()
+        batches = map(self.record.batches.__getitem__, found["batch"])
+        places = dict(zip(found["image"], zip(batches, found["row"], strict=True), strict=True))
+        return [places[image] for image in images]
+
     def cuts(self, number: int, images: Sequence[str], columns: Sequence[str]) -> list[dict]:
         """These photos' rows of one round, such as their `mask` and `saliency`.
 
         The last round has the masks that a person has corrected.
         """
+        return self.cuts_at(number, self.locations(images), columns)
+
+    def cuts_at(self, number: int, places: Sequence[Place], columns: Sequence[str]) -> list[dict]:
         file, replaced = partial(self._cuts, number), set(columns) & set(MASK_COLUMNS)
         if not (number == self.last_round and replaced and (masks := self.corrections().masks)):
-            return self._rows(images, file, columns)
-        rows = self._rows(images, file, list({*columns, "sha256"}))
+            return _rows(places, file, columns)
+        rows = _rows(places, file, list({*columns, "sha256"}))
         amended = (row | masks.get(row["sha256"], {}) for row in rows)
         return [{name: row[name] for name in columns if name in row} for row in amended]
 
@@ -107,7 +144,10 @@ class StoredKeyword:
 
     def copies(self, images: Sequence[str]) -> list[bytes]:
         """These photos at the working size, as JPEG."""
-        return [row["jpeg"] for row in self._rows(images, self.partition.photos, ["jpeg"])]
+        return self.copies_at(self.locations(images))
+
+    def copies_at(self, places: Sequence[Place]) -> list[bytes]:
+        return [row["jpeg"] for row in _rows(places, self.partition.photos, ["jpeg"])]
 
     def sketches(self) -> list[dict]:
         """Each sketch's `name`, its `drawing` as JPEG and its `silhouette` as PNG."""
@@ -136,24 +176,28 @@ class StoredKeyword:
         return self.partition.cuts(batch, *self.record.rounds[number])
 
     @cached_property
-    def _places(self) -> dict[str, tuple[str, int]]:
-        batches = self.record.batches
-        tables = concurrently(lambda each: parquet.read(self._cuts(0, each), ["image"]), batches)
-        return {
-            image: (batch, row)
-            for batch, table in zip(batches, tables, strict=True)
-            for row, image in enumerate(table["image"].to_pylist())
-        }
+    def _locations(self) -> pa.Table:
+        """Results that were stored without this table have its content in their batches."""
+        if (file := self.partition.locations(self.record.work)).below in self.record.files:
+            return parquet.read(file)
+        files = (self._cuts(0, batch) for batch in self.record.batches)
+        tables = concurrently(partial(parquet.read, columns=["image"]), files)
+        return located(pa.concat_tables(tables)["image"], [*map(len, tables)])
 
-    def _rows(
-        self, images: Sequence[str], file: Callable[[str], Location], columns: Sequence[str]
-    ) -> list[dict]:
-        places = [self._places[image] for image in images]
-        wanted = defaultdict(list)
-        for batch, row in places:
-            wanted[batch].append(row)
-        read = concurrently(
-            lambda each: parquet.read_rows(file(each), wanted[each], columns), wanted
-        )
-        rows = dict(zip(wanted, map(iter, read), strict=True))
-        return [next(rows[batch]) for batch, _ in places]
+
+def located(images: pa.ChunkedArray, sizes: Sequence[int]) -> pa.Table:
+    """The `locations` table of photos that fill batches of these `sizes`, in this order."""
+    batches = np.repeat(np.arange(len(sizes)), sizes)
+    rows = np.arange(len(images)) - np.cumsum([0, *sizes])[batches]
+    return pa.table([images, batches, rows], LOCATIONS.names).cast(LOCATIONS).sort_by("image")
+
+
+def _rows(
+    places: Sequence[Place], file: Callable[[str], Location], columns: Sequence[str]
+) -> list[dict]:
+    wanted = defaultdict(list)
+    for batch, row in places:
+        wanted[batch].append(row)
+    read = concurrently(lambda each: parquet.read_rows(file(each), wanted[each], columns), wanted)
+    rows = {batch: iter(table.to_pylist()) for batch, table in zip(wanted, read, strict=True)}
+    return [next(rows[batch]) for batch, _ in places]

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow.compute as pc
 
-from salientshape.store.migration import read_objects
 from salientshape.store.stored import StoredKeyword
 from salientshape_ops.ranking.relevance import relevance, signs
 from salientshape_ops.vectors import stacked
@@ -20,7 +19,7 @@ class LiveRelevance:
     """The summaries of a keyword's photos, loaded once."""
 
     def __init__(self, stored: StoredKeyword) -> None:
-        table = read_objects(stored.partition, _COLUMNS).filter(pc.field("status") == "ok")
+        table = stored.objects(_COLUMNS).filter(pc.field("status") == "ok")
         table = table.sort_by("image")  # As a run sees them.
         originals = pc.coalesce(table["near_duplicate_of"], table["duplicate_of"], table["image"])
         distinct = table.filter(pc.equal(originals, table["image"]))

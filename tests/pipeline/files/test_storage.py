@@ -144,3 +144,15 @@ def test_a_web_servers_fault_is_no_missing_file():
         with pytest.raises(StorageError, match="403") as caught:
             Location(f"{server.url}/shut?k=hunter2").info()
     assert "hunter2" not in str(caught.value)
+
+
+def test_a_streamed_file_replaces_the_old_one_only_if_it_is_finished(folder):
+    file = folder / "sub/large"
+    with file.replacing() as stream:
+        stream.write(b"old")
+    with pytest.raises(KeyboardInterrupt), file.replacing() as stream:
+        stream.write(b"half")
+        raise KeyboardInterrupt
+    with pytest.raises(StorageError, match="space"), file.replacing():
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    assert (file.read(), [*folder.files()]) == (b"old", ["sub/large"])

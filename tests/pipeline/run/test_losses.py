@@ -15,6 +15,7 @@ from salientshape.errors import PhotoError, ShrinkError
 from salientshape.run.profiler import make_sampling_safe
 from salientshape.sources.names import format_1_name
 from salientshape.sources.web import WebSource
+from salientshape.store.record import FOOTER_KEY
 from salientshape.store.schema import FORMAT_VERSION, OBJECTS
 from salientshape.store.status import status
 from salientshape.supervised.evaluation import evaluate
@@ -204,7 +205,8 @@ def test_released_results_export_from_links_with_secrets_and_do_not_repeat_them(
     record = Results(out).stored("fish").record
     record.files = {path: (out / path).stat().st_size for path in record.files}
     record.source = str(tmp_path / "fish.txt")
-    Results(out).stored("fish").partition.write_objects(pq.ParquetFile(file).read(), record)
+    footer = {FOOTER_KEY: record.model_dump_json()}
+    pq.write_table(pq.ParquetFile(file).read().replace_schema_metadata(footer), file)
     (tmp_path / "fish.txt").write_text("".join(f"{url}{query}\n" for url, query in links.items()))
 
     def read(source, item):

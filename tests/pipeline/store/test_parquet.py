@@ -19,7 +19,7 @@ def test_rows_of_a_large_remote_file_are_read_without_the_rest(bucket, monkeypat
 
     monkeypatch.setattr(Location, "read", counting)
     rows = [202, 3, 100, 3]
-    assert parquet.read_rows(file, rows, ["image", "jpeg"]) == table.take(rows).to_pylist()
+    assert parquet.read_rows(file, rows, ["image", "jpeg"]).equals(table.take(rows))
     assert sum(sizes) < table.nbytes / 4
     assert parquet.schema(file).metadata == {b"note": b"kept"}
     assert parquet.read(file, ["image"])["image"] == table["image"]
