@@ -12,7 +12,7 @@ ARRAY_LIBRARIES = {"numpy", "numba", "cv2", "maxflow", "scipy", "sklearn", "thre
 NEURAL_LIBRARIES = {"torch", "transformers", "onnx"}
 
 BASE = {"errors", "files", "images", "config"}
-STORED = {*BASE, "sources", "store", "processes"}
+STORED = {*BASE, "sources", "store", "processes", "cluster"}
 PUBLIC = {*STORED, "stages", "run", "export", "supervised", "review", "views"}
 # What each folder or root module of the pipeline may import. Truth is read in `supervised` alone,
 # so it cannot reach a run or an export.
@@ -22,6 +22,7 @@ MAY_USE = {
     "images": {"errors", "files"},
     "sources": {"errors", "files"},
     "processes": {"errors", "files"},
+    "cluster": {"errors", "files", "processes"},
     "config": {"errors", "files", "images"},
     "demo": {"errors", "files", "images"},
     "store": BASE,

@@ -119,7 +119,7 @@ def submit(
     """
     from distributed import LocalCluster
 
-    from salientshape.run.cluster import connect
+    from salientshape.cluster.connection import connect
     from salientshape.run.launch import launch
     from salientshape.run.request import make_request
 

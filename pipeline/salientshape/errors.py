@@ -4,6 +4,9 @@ import difflib
 import unicodedata
 from collections.abc import Sequence
 
+LARGEST_LOSS = 0.25
+"""The share of a keyword's photos that a run or an export may remove without `--allow-shrink`."""
+
 
 class SalientShapeError(Exception):
     """Something stopped the work; the message says what. The command exits with 1."""

@@ -57,8 +57,8 @@ def run(
     if workers and scheduler:
         raise UsageError("Give --workers or --scheduler, not both.")
     from salientshape.cli.progress import progress, show_summary
+    from salientshape.cluster.connection import connect, scheduler_address
     from salientshape.export.classes import class_names
-    from salientshape.run.cluster import connect, scheduler_address
     from salientshape.run.launch import launch
     from salientshape.run.request import make_request
     from salientshape.store.reader import StoreReader

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from urllib.parse import unquote
 
+from salientshape.errors import LARGEST_LOSS
 from salientshape.export.base import Entry, Row
 
-LARGEST_LOSS = 0.25  # The share of a keyword's photos that an export may drop unasked.
 MOST_NAMED = 5
 
 

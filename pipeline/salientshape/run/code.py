@@ -4,12 +4,10 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
+from salientshape.cluster.versions import WEIGHT_SUFFIXES, package_folder
 from salientshape.files.digest import digest
-
-WEIGHT_SUFFIXES = (".npz", ".onnx")
 
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -38,12 +36,6 @@ def code_of(modules: Iterable[str], within: tuple[str, ...]) -> Code:
                 packages |= {each.partition(".")[0] for each in imports}
     weights = sorted({_weights_key(_file(name).parent) for name in found})
     return Code(digest(found, weights), frozenset(packages))
-
-
-def package_folder(package: str) -> Path:
-    spec = find_spec(package)
-    assert spec and spec.origin
-    return Path(spec.origin).parent
 
 
 def _file(module: str) -> Path:

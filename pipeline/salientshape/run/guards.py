@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from salientshape.errors import SalientShapeError, ShrinkError
+from salientshape.errors import LARGEST_LOSS, SalientShapeError, ShrinkError
 from salientshape.files.redaction import redact
 from salientshape.files.storage import Location, concurrently
 from salientshape.run.inventory import Inventory, take_inventory
@@ -17,13 +17,11 @@ from salientshape.store.layout import Partition, Store
 from salientshape.store.photos import read_ingest
 from salientshape.store.record import Record
 
-MOST_REMOVED = 0.25  # The share of a keyword's stored photos that a run may remove unasked.
-
 
 def refuse_shrink(job: Job, inventory: Inventory, listed: Collection[str]) -> None:
     stored = {row.image for rows in inventory.values() for row in rows if row.status == "ok"}
     removed = sum(image not in listed for image in stored)
-    if removed > MOST_REMOVED * len(stored) and not job.allow_shrink:
+    if removed > LARGEST_LOSS * len(stored) and not job.allow_shrink:
         cause = "--limit leaves" if len(listed) == job.source.limit else "its source now lists"
         raise ShrinkError(
             f"This run would remove {removed:,} of the {len(stored):,} stored photos of "

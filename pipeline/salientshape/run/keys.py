@@ -6,11 +6,11 @@ of the stages before it. Code that a stage loads by name, such as a saliency met
 
 from dataclasses import dataclass
 
+from salientshape.cluster.versions import OWN, versions
 from salientshape.config.saliency import SaliencyChoice
 from salientshape.config.settings import Settings
 from salientshape.files.digest import digest
 from salientshape.run.code import code_of
-from salientshape.run.version import OWN, versions
 from salientshape_ops.appearance.models import MODELS
 from salientshape_ops.saliency.methods import METHODS
 from salientshape_ops.types import WORKING_SIDE

@@ -10,6 +10,7 @@ from functools import cache
 
 from distributed import Client
 
+from salientshape.cluster.profiler import make_sampling_safe
 from salientshape.config.saliency import SaliencyChoice, choose
 from salientshape.errors import ShrinkError, StorageError
 from salientshape.files.redaction import redact
@@ -21,7 +22,6 @@ from salientshape.run.guards import second_names, shrinkage
 from salientshape.run.job import Job, Sketches
 from salientshape.run.keys import stage_keys
 from salientshape.run.preflight import check_workers, on_worker
-from salientshape.run.profiler import make_sampling_safe
 from salientshape.run.request import Request
 from salientshape.sources.base import SourceSpec
 from salientshape.stages.cutter import require_extra

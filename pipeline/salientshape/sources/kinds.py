@@ -1,12 +1,9 @@
-"""The table of sources, and reading ahead from any of them."""
+"""The table of sources."""
 
 import re
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future
 from itertools import islice
 from pkgutil import resolve_name
 
-from salientshape.files.prefetch import prefetched
 from salientshape.sources.base import Item, Source, SourceSpec
 
 # A query or a choice of columns may follow a suffix.
@@ -36,8 +33,3 @@ def source_keywords(url: str) -> list[str]:
 def list_items(spec: SourceSpec) -> list[Item]:
     """The photos of a source, within its limit, by name."""
     return sorted(islice(open_source(spec).items(), spec.limit), key=lambda item: item.image)
-
-
-def read_ahead(source: Source, items: Iterable[Item]) -> Iterator[Future[bytes]]:
-    """Each item's content in turn, with the next ones already on their way."""
-    return prefetched(source.read, items, lambda item: item.size)

@@ -8,10 +8,11 @@ from importlib.util import find_spec
 
 from salientshape.config.saliency import OutdatedModel, choose, model_file
 from salientshape.errors import PhotoError, UsageError
+from salientshape.files.prefetch import prefetched
 from salientshape.files.storage import Location, absolute
 from salientshape.images.photos import decode
 from salientshape.sources.base import SourceSpec
-from salientshape.sources.kinds import list_items, open_source, read_ahead
+from salientshape.sources.kinds import list_items, open_source
 from salientshape.supervised.labels import Labels
 from salientshape_ops.masks.rectangles import LabelError, consistency
 from salientshape_ops.types import Array, Photo
@@ -60,7 +61,8 @@ def train(
     counts = Counter({"no label": len(listed) - len(items)})
 
     def examples() -> Iterator[tuple[Photo, Array, str | None]]:
-        for item, download in zip(items, read_ahead(open_source(spec), items), strict=True):
+        downloads = prefetched(open_source(spec).read, items, lambda item: item.size)
+        for item, download in zip(items, downloads, strict=True):
             try:
                 photo = decode(download.result()).photo
             except PhotoError as error:

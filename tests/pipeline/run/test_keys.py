@@ -5,9 +5,10 @@ import shutil
 import numpy as np
 import pytest
 
+from salientshape.cluster import versions
 from salientshape.config.saliency import SaliencyChoice, model_file
 from salientshape.config.settings import Keep, Settings
-from salientshape.run import code, version
+from salientshape.run import code
 from salientshape.run.keys import stage_keys
 
 STAGES = ("ingest", "cut", "recut", "result")
@@ -100,7 +101,7 @@ def test_a_setting_redoes_only_what_depends_on_it(change, stages):
 
 @pytest.mark.parametrize("library", ["numpy", "opencv-python-headless", "pymaxflow"])
 def test_another_library_cuts_again_and_reads_nothing_again(library, monkeypatch):
-    before, installed = keys(), version._version
-    monkeypatch.setattr(version, "_version", lambda n: "0.1" if n == library else installed(n))
+    before, installed = keys(), versions._version
+    monkeypatch.setattr(versions, "_version", lambda n: "0.1" if n == library else installed(n))
     assert redone(before, keys()) == STAGES[1:]
     assert keys().versions[library] == "0.1"

@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from salientshape import Results, SalientShapeError, UsageError, submit
+from salientshape.cluster.profiler import make_sampling_safe
 from salientshape.errors import PhotoError, ShrinkError
-from salientshape.run.profiler import make_sampling_safe
 from salientshape.sources.names import format_1_name
 from salientshape.sources.web import WebSource
 from salientshape.store.record import FOOTER_KEY

@@ -7,15 +7,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 from salientshape.errors import PhotoError
+from salientshape.files.prefetch import prefetched
 from salientshape.sources.base import SourceSpec
-from salientshape.sources.kinds import list_items, open_source, read_ahead
+from salientshape.sources.kinds import list_items, open_source
 
 
 def contents(url, keyword="", **options):
     """Each photo's bytes, or its status, by name; listed and read as two workers would."""
     spec = SourceSpec(str(url), keyword, **options)
     items = list_items(spec)
-    reads = zip(items, read_ahead(open_source(spec), items), strict=True)
+    reads = zip(items, prefetched(open_source(spec).read, items), strict=True)
     found = {item.image: outcome(read.result) for item, read in reads}
     assert len(found) == len(items)
     return found

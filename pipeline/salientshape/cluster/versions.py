@@ -3,11 +3,21 @@
 from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
 
 from salientshape.files.digest import digest
-from salientshape.run.code import WEIGHT_SUFFIXES, package_folder
 
 OWN = "salientshape"
+WEIGHT_SUFFIXES = (".npz", ".onnx")
+
+_WORKERS_FOLDERS = ("cluster", "export", "images", "processes", "run", "stages", "store")
+
+
+def package_folder(package: str) -> Path:
+    spec = find_spec(package)
+    assert spec and spec.origin
+    return Path(spec.origin).parent
 
 
 def versions(distributions: Iterable[str]) -> dict[str, str]:
@@ -26,7 +36,7 @@ def _version(distribution: str) -> str:
 @cache
 def _own_version() -> str:
     """With a hash of the files that workers run, so that no one has to remember to raise it."""
-    folders = [package_folder(OWN) / name for name in ("images", "stages", "store", "run")]
+    folders = [package_folder(OWN) / name for name in _WORKERS_FOLDERS]
     files = (
         file
         for folder in (package_folder("salientshape_ops"), *folders)

@@ -23,7 +23,7 @@ _LOCAL_CONFIG = {
     "distributed.worker.profile.enabled": False,
     "distributed.scheduler.active-memory-manager.start": False,
     "distributed.client.scheduler-info-interval": "10s",
-    # Photos cannot kill a worker (see isolation.py), so its death is no task's fault.
+    # Photos cannot kill a worker (see processes/child.py), so its death is no task's fault.
     "distributed.scheduler.allowed-failures": 20,
     # At the 64 KiB that Dask sets, every batch-sized buffer is mapped and zeroed anew.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64 << 20,
