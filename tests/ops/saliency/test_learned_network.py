@@ -8,6 +8,7 @@ from importlib.resources import files
 import numpy as np
 
 from salientshape_ops.saliency.learned import hints, network, runtime
+from salientshape_ops.vectors import sigmoid
 from tests.support.discs import disc, painted
 
 PHOTO = painted((disc(150, 200, 70), (210, 50, 40)))
@@ -55,7 +56,7 @@ def test_hints_come_back_to_within_their_rounding():
 
 def test_a_round_runs_the_refiner_alone(monkeypatch):
     view, ran = network.look(PHOTO), []
-    saliency, packed = np.uint8(255 * network.sigmoid(view.logits)), view.hints
+    saliency, packed = np.uint8(255 * sigmoid(view.logits)), view.hints
     monkeypatch.setattr(network, "run", lambda *call: ran.append(call[0]) or runtime.run(*call))
     network.refine(PHOTO, saliency, packed, np.zeros((5, 5), np.float32), 0.6)
     assert ran == ["refiner"]

@@ -6,11 +6,12 @@ import numpy as np
 from salientshape_ops.color.bins import color_bins, histogram
 from salientshape_ops.cut.graphcut import contrast_scale, grid_cut
 from salientshape_ops.masks.upscale import upscale_mask
-from salientshape_ops.saliency.learned.network import View, log_odds_of, look, refine, sigmoid
+from salientshape_ops.saliency.learned.network import View, log_odds_of, look, refine
 from salientshape_ops.saliency.learned.restoring import restored
 from salientshape_ops.saliency.rc import scene_complexity
 from salientshape_ops.scaling import resized, shrunk, to_bytes
 from salientshape_ops.types import WORKING_SIDE, Array, Cut, Mask, Photo, Weights
+from salientshape_ops.vectors import sigmoid
 
 # Chosen on the held-out training photos. IoU there is flat around these values.
 GRID_SIDE = WORKING_SIDE // 2  # A cut at full size takes twice as long, for 0.001 of IoU.

@@ -10,6 +10,7 @@ from salientshape_ops.saliency.learned.hints import SIDE, Hints, pack, unpack
 from salientshape_ops.saliency.learned.runtime import run
 from salientshape_ops.scaling import resized
 from salientshape_ops.types import Array, Photo, Weights
+from salientshape_ops.vectors import sigmoid
 
 LIMIT = 6.0  # A stored saliency map holds no surer log-odds than this.
 _CHANCES = np.clip(np.arange(256) / 255, 1e-6, 1 - 1e-6)
@@ -90,10 +91,6 @@ def refine(
 def planes(photo: Photo, side: int) -> Array:
     """The photo squashed to (1, 3, side, side) float32 RGB, from 0 to 255."""
     return resized(photo, (side, side)).transpose(2, 0, 1)[None].astype(np.float32, order="C")
-
-
-def sigmoid(log_odds: Array) -> Array:
-    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
 
 
 def log_odds_of(saliency: Array) -> Array:

@@ -7,8 +7,9 @@ the grass. So the noise here is a random linear function of the scene's features
 import cv2
 import numpy as np
 
-from salientshape_ops.saliency.learned.network import LIMIT, sigmoid
+from salientshape_ops.saliency.learned.network import LIMIT
 from salientshape_ops.saliency.learned.training.losses import shrink
+from salientshape_ops.vectors import sigmoid
 
 SPLIT_SHARE = 0.2  # Of the lone objects lose a part, as a motorbike must lose its rider.
 SPOILED_SHARE = 0.35  # Of the first cuts get noise.
