@@ -7,10 +7,11 @@ import numpy as np
 
 from salientshape_ops.appearance.base import Example
 from salientshape_ops.color.bins import bin_colors, color_bins, histogram
-from salientshape_ops.color.mixture import fit_mixture, probability
+from salientshape_ops.color.mixture import fit_mixture
 from salientshape_ops.saliency.margins import interior
 from salientshape_ops.scaling import sampled
 from salientshape_ops.types import WORKING_SIDE, Array, Photo, Weights
+from salientshape_ops.vectors import sigmoid
 
 LEVELS = 16
 EM_ITERATIONS = 10
@@ -68,4 +69,4 @@ def typical_colors(prior: Weights) -> tuple[Array, Array]:
     covered_before = np.cumsum(counts[commonest]) - counts[commonest]
     common = commonest[covered_before < COMMON_SHARE * counts.sum()]
     order = common[np.argsort(-prior["log_odds"][common], kind="stable")]
-    return (bin_colors(LEVELS)[order] * 256).astype(np.uint8), probability(prior["log_odds"][order])
+    return (bin_colors(LEVELS)[order] * 256).astype(np.uint8), sigmoid(prior["log_odds"][order])

@@ -16,7 +16,9 @@ PALETTE_SIZES = (10, 256)
 
 def color_bins(photo: Photo, levels: int) -> Array:
     """(H, W) index of each pixel's cell when every channel is cut into `levels` equal parts."""
-    return _bin_pixels(np.ascontiguousarray(photo).reshape(-1), levels).reshape(photo.shape[:2])
+    bins = np.empty(photo.shape[:2], np.intp)
+    _bin_pixels(np.ascontiguousarray(photo).reshape(-1), np.uint16(levels), bins.reshape(-1))
+    return bins
 
 
 @cache
@@ -52,11 +54,9 @@ def palette(photo: Photo) -> tuple[Array, Array]:
 
 
 @njit(cache=True)
-def _bin_pixels(channels: Array, levels: int) -> Array:
-    bins = np.empty(len(channels) // 3, np.intp)
+def _bin_pixels(channels: Array, levels: np.uint16, bins: Array) -> None:
     for pixel in range(len(bins)):
-        red = channels[3 * pixel] * levels >> 8
-        green = channels[3 * pixel + 1] * levels >> 8
-        blue = channels[3 * pixel + 2] * levels >> 8
-        bins[pixel] = (red * levels + green) * levels + blue
-    return bins
+        red = channels[np.uintp(3 * pixel)] * levels >> 8
+        green = channels[np.uintp(3 * pixel + 1)] * levels >> 8
+        blue = channels[np.uintp(3 * pixel + 2)] * levels >> 8
+        bins[pixel] = np.uint32((red * levels + green) * levels + blue)

@@ -29,7 +29,9 @@ class Mixture(NamedTuple):
 
     def components(self, colors: Array) -> Array:
         """(K, N) share times density of each component at (N, 3) colours."""
-        return _weighted_densities(colors, *self)
+        densities = np.zeros((len(self.shares), len(colors)))
+        _weighted_densities(colors, *self, densities)
+        return densities
 
     def density(self, colors: Array) -> Array:
         return self.components(colors).sum(axis=0) + STRAY_DENSITY
@@ -50,9 +52,13 @@ def fit_mixture(
     also keeps a mixture of a single bin regular.
     """
     spread = 1 / (12 * levels**2)
-    mixture = Mixture(*_gaussians(colors, _split(colors, weights, gaussians), spread))
+    mixture = Mixture(np.zeros(gaussians), np.zeros((gaussians, 3)), np.zeros((gaussians, 3, 3)))
+    clusters = np.zeros((gaussians, len(weights)))
+    clusters[0] = weights
+    _split(colors, clusters, *mixture[1:], np.zeros((gaussians, 4)))
+    _gaussians(colors, clusters, spread, *mixture)
     for _ in range(iterations):
-        mixture = Mixture(*_gaussians(colors, mixture.posteriors(colors) * weights, spread))
+        _gaussians(colors, mixture.posteriors(colors) * weights, spread, *mixture)
     return mixture
 
 
@@ -72,11 +78,6 @@ def bin_log_odds(foreground: Array, background: Array, levels: int, gaussians: i
     return table
 
 
-def probability(log_odds: Array) -> Array:
-    """The logistic function, in a form that cannot overflow."""
-    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
-
-
 @njit(cache=True, fastmath=True)
 def _moments(colors: Array, weights: Array, mean: Array, covariance: Array) -> float:
     """Write the weighted mean and covariance, and return the total weight."""
@@ -86,7 +87,7 @@ def _moments(colors: Array, weights: Array, mean: Array, covariance: Array) -> f
         total, r, g, b = total + w, r + w * x, g + w * y, b + w * z
         rr, rg, rb = rr + w * x * x, rg + w * x * y, rb + w * x * z
         gg, gb, bb = gg + w * y * y, gb + w * y * z, bb + w * z * z
-    scale = 1 / max(total, 1e-200)
+    scale = 1 / (total + 1e-200)
     sums, products = (r, g, b), (rr, rg, rb, rg, gg, gb, rb, gb, bb)
     for i in range(3):
         mean[i] = sums[i] * scale
@@ -96,8 +97,8 @@ def _moments(colors: Array, weights: Array, mean: Array, covariance: Array) -> f
 
 
 @njit(cache=True)
-def _main_axis(covariance: Array, axis: Array) -> float:
-    """Write the leading eigenvector of a 3x3 covariance, and return its eigenvalue."""
+def _main_axis(covariance: Array, axis: Array) -> None:
+    """Write the leading eigenvector of a 3x3 covariance, and then its eigenvalue."""
     c = covariance
     x, y, z, length = 0.6, 0.7, 0.4, 0.0  # Near grey, and orthogonal to no step between bins.
     for _ in range(POWER_ITERATIONS):
@@ -108,40 +109,33 @@ def _main_axis(covariance: Array, axis: Array) -> float:
         )
         length = np.sqrt(x * x + y * y + z * z) + 1e-100
         x, y, z = x / length, y / length, z / length
-    axis[0], axis[1], axis[2] = x, y, z
-    return length
+    axis[0], axis[1], axis[2], axis[3] = x, y, z, length
 
 
 @njit(cache=True)
-def _split(colors: Array, weights: Array, gaussians: int) -> Array:
-    """(K, N) weights of clusters, made by halving the widest across its main axis in turn."""
-    clusters = np.zeros((gaussians, len(weights)))
-    means, axes = np.zeros((gaussians, 3)), np.zeros((gaussians, 3))
-    covariance, variances = np.zeros((3, 3)), np.zeros(gaussians)
-    for n in range(len(weights)):
-        clusters[0, n] = weights[n]
-    widest = 0
-    for new in range(1, gaussians):
+def _split(colors: Array, clusters: Array, means: Array, covariances: Array, axes: Array) -> None:
+    """Share out the first of the (K, N) `clusters`, by halving the widest across its main axis."""
+    widest = np.intp(0)
+    for new in range(1, len(clusters)):
         for changed in (widest, new - 1):
-            _moments(colors, clusters[changed], means[changed], covariance)
-            variances[changed] = _main_axis(covariance, axes[changed])
+            _moments(colors, clusters[changed], means[changed], covariances[changed])
+            _main_axis(covariances[changed], axes[changed])
         for cluster in range(new):
-            if variances[cluster] > variances[widest]:
+            if axes[cluster, 3] > axes[widest, 3]:
                 widest = cluster
-        for n in range(len(weights)):
+        for n in range(len(colors)):
             offset = 0.0
             for i in range(3):
                 offset += (colors[n, i] - means[widest, i]) * axes[widest, i]
             if offset > 1e-9:
                 clusters[new, n], clusters[widest, n] = clusters[widest, n], 0.0
-    return clusters
 
 
 @njit(cache=True)
-def _gaussians(colors: Array, clusters: Array, spread: float) -> tuple[Array, Array, Array]:
-    count = len(clusters)
-    shares, means, covariances = np.zeros(count), np.zeros((count, 3)), np.zeros((count, 3, 3))
-    total = 1e-200
+def _gaussians(
+    colors: Array, clusters: Array, spread: float, shares: Array, means: Array, covariances: Array
+) -> None:
+    count, total = len(clusters), 1e-200
     for k in range(count):
         shares[k] = _moments(colors, clusters[k], means[k], covariances[k])
         total += shares[k]
@@ -149,12 +143,12 @@ def _gaussians(colors: Array, clusters: Array, spread: float) -> tuple[Array, Ar
         shares[k] /= total
         for i in range(3):
             covariances[k, i, i] += spread
-    return shares, means, covariances
 
 
 @njit(cache=True, fastmath=True)
-def _weighted_densities(colors: Array, shares: Array, means: Array, covariances: Array) -> Array:
-    densities = np.zeros((len(shares), len(colors)))
+def _weighted_densities(
+    colors: Array, shares: Array, means: Array, covariances: Array, densities: Array
+) -> None:
     for k in range(len(shares)):
         # The factors of covariance = L D L', under which the three residuals are independent.
         c = covariances[k]
@@ -162,7 +156,7 @@ def _weighted_densities(colors: Array, shares: Array, means: Array, covariances:
         d0, d1 = c[0, 0], c[1, 1] - l10 * c[1, 0]
         l21 = (c[2, 1] - l20 * c[1, 0]) / d1
         d2 = c[2, 2] - l20 * c[2, 0] - l21 * l21 * d1
-        peak = shares[k] / np.sqrt((2 * np.pi) ** 3 * d0 * d1 * d2)
+        peak = shares[k] / np.sqrt((2 * np.pi) ** 3.0 * d0 * d1 * d2)
         for n in range(len(colors)):
             x = colors[n, 0] - means[k, 0]
             y = colors[n, 1] - means[k, 1] - l10 * x
@@ -170,4 +164,3 @@ def _weighted_densities(colors: Array, shares: Array, means: Array, covariances:
             distance = x * x / d0 + y * y / d1 + z * z / d2
             if distance < 80:  # Beyond it the density is under 1e-11.
                 densities[k, n] = peak * np.exp(-0.5 * distance)
-    return densities

@@ -4,6 +4,8 @@ Boykov and Kolmogorov, "An Experimental Comparison of Min-Cut/Max-Flow Algorithm
 Minimization in Vision", PAMI 2004. The smoothness term is GrabCut's.
 """
 
+import math
+
 import cv2
 import maxflow
 import numpy as np
@@ -13,6 +15,7 @@ from salientshape_ops.types import Array, Mask
 
 # Row and column steps to the neighbours that follow a pixel; the first two make the 4-grid.
 STEPS = np.array([(0, 1), (1, 0), (1, 1), (1, -1)])
+FIXED = -1  # The node of a pixel that has none.
 
 
 def grid_cut(
@@ -38,26 +41,24 @@ def grid_cut(
         raise ValueError("the log-odds, colours and free pixels of a cut must have one size")
     if beta is None:
         beta = contrast_scale(colors)
-    mask = log_odds > 0
-    gains, tails, heads, costs = _fold_grid(
-        np.ascontiguousarray(log_odds, np.float32),
-        np.ascontiguousarray(colors),
-        np.ascontiguousarray(free),
-        int(np.count_nonzero(free)),
-        STEPS[: neighbours // 2],
-        float(smoothness),
-        float(beta),
-    )
+    mask, pixels = np.ascontiguousarray(log_odds > 0), np.flatnonzero(free)
+    gains, steps = log_odds.take(pixels).astype(float), STEPS[: neighbours // 2]
+    nodes = np.full(mask.shape, FIXED, np.int32)
+    nodes.put(pixels, np.arange(len(pixels)))
+    costs = np.empty(len(gains) * len(steps))
+    ends = np.empty((2, len(costs)), np.uint32)
+    terms = np.ascontiguousarray(colors), steps, float(smoothness), float(beta)
+    count = _fold_grid(pixels, nodes, mask, *terms, gains, ends, costs)
     if not np.isfinite(gains.sum() + smoothness + beta):  # PyMaxflow never returns from a NaN.
         raise ValueError("the energy of a cut must be finite")
     if len(gains):
-        graph = maxflow.GraphFloat(len(gains), len(costs))
-        nodes = graph.add_nodes(len(gains))
-        graph.add_edges(tails, heads, costs, costs)
+        graph = maxflow.GraphFloat(len(gains), count)
+        ids = graph.add_nodes(len(gains))
+        graph.add_edges(*ends[:, :count], costs[:count], costs[:count])
         # The sink is the foreground, so that a pixel with no preference stays background.
-        graph.add_grid_tedges(nodes, 0.0, gains)
+        graph.add_grid_tedges(ids, 0.0, gains)
         graph.maxflow()
-        mask[free] = graph.get_grid_segments(nodes)
+        mask.put(pixels, graph.get_grid_segments(ids))
     return mask
 
 
@@ -75,47 +76,39 @@ def boundary_band(mask: Mask, radius: int) -> Mask:
     return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_GRADIENT, square).view(bool)
 
 
-@njit(cache=True)
+@njit(cache=True, error_model="numpy")
 def _fold_grid(
-    log_odds: Array,
+    pixels: Array,
+    nodes: Array,
+    mask: Mask,
     colors: Array,
-    free: Mask,
-    count: int,
     steps: Array,
     smoothness: float,
     beta: float,
-) -> tuple[Array, Array, Array, Array]:
-    """The `count` free pixels' gains, with fixed neighbours folded in, and their edges."""
-    height, width = free.shape
-    gains = np.empty(count)
-    tails = np.empty(len(gains) * len(steps), np.uint32)
-    heads = np.empty(len(tails), np.uint32)
-    costs = np.empty(len(tails))
-    nodes = np.empty((height, width), np.int32)  # Set at free pixels only.
-    node = edge = 0
-    for y in range(height):
-        for x in range(width):
-            if not free[y, x]:
-                continue
-            nodes[y, x] = node
-            gain = np.float64(log_odds[y, x])
-            for step in range(len(steps)):
-                dy, dx = steps[step, 0], steps[step, 1]
-                reach = smoothness * (0.5**0.5 if dy and dx else 1.0)
-                for side in (-1, 1):
-                    v, u = y + side * dy, x + side * dx
-                    if not (0 <= v < height and 0 <= u < width) or (side > 0 and free[v, u]):
-                        continue  # A free neighbour that follows makes the edge in its turn.
-                    squared = 0
-                    for channel in range(3):
-                        difference = np.int32(colors[y, x, channel]) - colors[v, u, channel]
-                        squared += difference * difference
-                    cost = reach * np.exp(np.float32(-beta * squared))
-                    if free[v, u]:
-                        tails[edge], heads[edge], costs[edge] = nodes[v, u], node, cost
-                        edge += 1
-                    else:
-                        gain += cost if log_odds[v, u] > 0 else -cost
-            gains[node] = gain
-            node += 1
-    return gains, tails[:edge], heads[:edge], costs[:edge]
+    gains: Array,
+    ends: Array,
+    costs: Array,
+) -> int:
+    """Fold the fixed neighbours of the free `pixels` into `gains`; write and count the edges."""
+    height, width = nodes.shape
+    edge = 0
+    for node in range(len(pixels)):
+        y = pixels[node] // width
+        x = pixels[node] - y * width
+        for step in range(2 * len(steps)):
+            side = 2 * (step & 1) - 1
+            v, u = y + side * steps[step >> 1, 0], x + side * steps[step >> 1, 1]
+            if (v < 0) | (v >= height) | (u < 0) | (u >= width) or nodes[v, u] > node:
+                continue  # A free neighbour that follows makes the edge in its turn.
+            squared = 0
+            for channel in range(3):
+                difference = np.int32(colors[y, x, channel]) - colors[v, u, channel]
+                squared += difference * difference
+            reach = smoothness * (1.0 if step < 4 else math.sqrt(0.5))
+            cost = reach * math.exp(np.float32(-beta * squared))
+            if nodes[v, u] == FIXED:
+                gains[node] += cost if mask[v, u] else -cost
+            else:
+                ends[0, edge], ends[1, edge], costs[edge] = nodes[v, u], node, cost
+                edge += 1
+    return edge

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from salientshape_ops.color.bins import color_bins, histogram
-from salientshape_ops.color.mixture import bin_log_odds, probability
+from salientshape_ops.color.mixture import bin_log_odds
 from salientshape_ops.scaling import sampled
 from salientshape_ops.types import WORKING_SIDE, Cut, Mask, Photo
+from salientshape_ops.vectors import sigmoid
 
 SURROUND = 30  # The paper's band around the cut, in pixels at the working size.
 FRAME = 20  # The paper's band along the photo's border.
@@ -42,7 +43,7 @@ def _imprecision(photo: Photo, mask: Mask) -> float:
     )
     distance = cv2.distanceTransform(outside.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3)
     band = outside & (distance <= SURROUND / STRIDE)
-    return float(probability(log_odds[bins[band]]).sum()) * STRIDE**2
+    return float(sigmoid(log_odds[bins[band]]).sum()) * STRIDE**2
 
 
 def _incompleteness(mask: Mask) -> float:

@@ -11,11 +11,12 @@ import cv2
 import numpy as np
 
 from salientshape_ops.color.bins import color_bins, histogram
-from salientshape_ops.color.mixture import bin_log_odds, probability
+from salientshape_ops.color.mixture import bin_log_odds
 from salientshape_ops.cut.graphcut import boundary_band, contrast_scale, grid_cut
 from salientshape_ops.masks.upscale import upscale_mask
 from salientshape_ops.scaling import frame, resized, resized_mask, shape_within, shrunk, to_bytes
 from salientshape_ops.types import WORKING_SIDE, Array, Cut, Mask, Photo
+from salientshape_ops.vectors import sigmoid
 
 
 class Grid(NamedTuple):
@@ -60,7 +61,7 @@ def recut(photo: Photo, first: Cut, evidence: Array, prior_weight: float) -> Cut
     pull = (1 - prior_weight) * _pull(belief) + prior_weight * resized(evidence, belief.shape)
     start = CUT_TRUST * resized_mask(first.mask, belief.shape) + (1 - CUT_TRUST) * belief
     mask, log_odds = _segment(photo, start, pull, 1 - prior_weight, 1)
-    group = (probability(log_odds) + resized_mask(mask, log_odds.shape)) / 2
+    group = (sigmoid(log_odds) + resized_mask(mask, log_odds.shape)) / 2
     return Cut(mask, to_bytes(group), first.regions)
 
 

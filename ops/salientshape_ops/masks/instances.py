@@ -38,8 +38,9 @@ def instances(mask: Mask, contacts: Array, distances: Array) -> Array:
     counts = cv2.boxFilter(
         pixels, -1, (step, step), anchor=(0, 0), normalize=False, borderType=cv2.BORDER_CONSTANT
     )[::step, ::step]
-    pieces = _pieces(counts > 0)
-    parts = _parted(pieces, _cores(counts > 0, contacts))
+    grid = counts > 0
+    pieces = _pieces(grid)
+    parts = _parted(pieces, _cores(grid, contacts))
     if parts.max() < 2:
         return pixels
     parts = _by_size(parts, counts)

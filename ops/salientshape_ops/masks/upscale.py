@@ -8,7 +8,6 @@ import numpy as np
 from numba import njit
 
 from salientshape_ops.cut.graphcut import boundary_band
-from salientshape_ops.scaling import resized_mask
 from salientshape_ops.types import Array, Mask, Photo
 
 # The distances at which a vote loses half its weight in colour (RGB levels) and three quarters in
@@ -18,6 +17,7 @@ SPACE_SCALE = np.float32(2.5)
 WINDOW = 5  # Pixels of the mask, each way, that vote.
 LANES = 32  # The voters, padded with abstainers to fill whole vector registers.
 WIDEST_MEDIAN = 5  # OpenCV's median is ten times slower beyond this.
+_PLACES = (np.indices((WINDOW, WINDOW)).reshape(2, -1) - WINDOW // 2 + 0.5) / SPACE_SCALE
 
 
 def upscale_mask(mask: Mask, photo: Photo, full: Array) -> Mask:
@@ -27,9 +27,12 @@ def upscale_mask(mask: Mask, photo: Photo, full: Array) -> Mask:
     if mask.shape == full.shape[:2]:
         return mask
     mask = np.ascontiguousarray(mask)
-    large = resized_mask(mask, full.shape)
+    size = full.shape[1::-1]
+    large = cv2.resize(mask.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
     edge = np.flatnonzero(boundary_band(mask, 1))
-    _vote(edge, mask, read_only(photo), read_only(full), large)
+    voters = np.zeros((6, LANES), np.float32)  # Red, green, blue, y, x and the vote.
+    voters[3:5, : WINDOW**2] = _PLACES
+    _vote(edge, mask, read_only(photo), read_only(full), voters, large)
     # Sensor noise frays the edge. A median that is no wider than two pixels of the mask smooths
     # it and keeps the thinnest parts.
     radius = min(min(np.floor_divide(large.shape, mask.shape)) - 1, WIDEST_MEDIAN // 2)
@@ -44,11 +47,10 @@ def read_only(image: Array) -> Array:
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
-def _vote(edge: Array, mask: Mask, photo: Array, full: Array, large: Mask) -> None:
+def _vote(edge: Array, mask: Mask, photo: Array, full: Array, voters: Array, large: Mask) -> None:
     """Relabel what the flat `edge` indices cover in `large`, by the near and like-coloured."""
     height, width = mask.shape
     tall, wide = large.shape[0] / height, large.shape[1] / width
-    voters = np.zeros((6, LANES), np.float32)  # Red, green, blue, y, x and the vote.
     one = np.float32(1)
     per_color, per_space = one / COLOR_SCALE, one / SPACE_SCALE
     for index in edge:
@@ -59,8 +61,6 @@ def _vote(edge: Array, mask: Mask, photo: Array, full: Array, large: Mask) -> No
                 u, k = min(max(column + dx - WINDOW // 2, 0), width - 1), WINDOW * dy + dx
                 for channel in range(3):
                     voters[channel, k] = photo[v, u, channel] * per_color
-                voters[3, k] = (dy - WINDOW // 2 + 0.5) * per_space
-                voters[4, k] = (dx - WINDOW // 2 + 0.5) * per_space
                 voters[5, k] = 1 if mask[v, u] else -1
         for y in range(int(row * tall + 0.5), int((row + 1) * tall + 0.5)):
             down = np.float32((y + 0.5) / tall - row) * per_space

@@ -1,5 +1,7 @@
 """Graph-based regions (Felzenszwalb and Huttenlocher, IJCV 2004)."""
 
+import math
+
 import numpy as np
 from numba import njit
 
@@ -9,6 +11,7 @@ from salientshape_ops.types import Array
 # and capped at LEVELS/STEPS = 128, beyond which the order no longer matters in Lab.
 STEPS = 16
 LEVELS = 2048
+_NEIGHBOURS = np.array([(0, 1), (1, 0), (1, 1), (1, -1)])  # Row and column steps.
 
 
 def felzenszwalb(
@@ -21,51 +24,50 @@ def felzenszwalb(
     Returns int32 (H, W) labels, numbered from 0 in reading order, and their count.
     """
     height, width = image.shape[:2]
-    levels = _edge_levels(np.ascontiguousarray(image, np.float32), 4 if diagonal else 2)
-    edges, starts = _sort_edges(levels)
-    offsets = np.array([1, width, width + 1, width - 1])
-    parent = _merge(edges, starts, offsets, height * width, float(scale * STEPS), int(min_size))
-    labels, count = _number(parent)
-    return labels.reshape(height, width), count
+    pixels = height * width
+    levels = np.full((4 if diagonal else 2, pixels), LEVELS, np.uint16)
+    _edge_levels(np.ascontiguousarray(image, np.float32).reshape(-1), width, _NEIGHBOURS, levels)
+    edges, ends = np.empty(levels.size, np.uint32), np.zeros(LEVELS + 2, np.uint32)
+    _sort_edges(levels, edges, ends)
+    parent, size = np.arange(pixels, dtype=np.uint32), np.ones(pixels, np.uint32)
+    tolerance = np.full(pixels, scale * STEPS, np.float32)
+    refused = np.empty((len(edges), 2), np.uint32)
+    _merge(edges, ends, _NEIGHBOURS @ (width, 1), int(min_size), parent, size, tolerance, refused)
+    labels = np.full(pixels, -1, np.int32)
+    return labels.reshape(height, width), _number(parent, labels)
 
 
 @njit(cache=True, fastmath=True)
-def _edge_levels(image: Array, directions: int) -> Array:
-    """(directions, H * W) colour steps right, down, down-right, down-left; LEVELS off the image."""
-    height, width, _ = image.shape
-    levels = np.full((directions, height * width), LEVELS, np.uint16)
-    flat = image.reshape(-1)
-    for direction in range(directions):
-        dy, dx = ((0, 1), (1, 0), (1, 1), (1, -1))[direction]
+def _edge_levels(flat: Array, width: int, steps: Array, levels: Array) -> None:
+    """Write the colour step from each pixel to each of its neighbours within the image."""
+    height = levels.shape[1] // width
+    for direction in range(len(levels)):
+        dy, dx = steps[direction, 0], steps[direction, 1]
         for y in range(height - dy):
-            first = y * width + max(0, -dx)
+            first = y * width + (dx < 0)
             here, there = flat[3 * first :], flat[3 * (first + dy * width + dx) :]
             out = levels[direction, first:]
-            for x in range(width - abs(dx)):
+            for x in range(width - (dx != 0)):
                 a = here[3 * x] - there[3 * x]
                 b = here[3 * x + 1] - there[3 * x + 1]
                 c = here[3 * x + 2] - there[3 * x + 2]
-                distance = np.sqrt(a * a + b * b + c * c) * np.float32(STEPS)
-                out[x] = np.int32(min(distance, np.float32(LEVELS - 1)))
-    return levels
+                level = np.int32(math.sqrt(a * a + b * b + c * c) * np.float32(STEPS))
+                out[x] = level if level < LEVELS else LEVELS - 1
 
 
 @njit(cache=True)
-def _sort_edges(levels: Array) -> tuple[Array, Array]:
-    """Edges as 4 * pixel + direction, weakest first, and where each level starts among them."""
-    starts = np.zeros(LEVELS + 2, np.uint32)
-    for level in levels.reshape(-1):
-        starts[level + 1] += 1
+def _sort_edges(levels: Array, edges: Array, ends: Array) -> None:
+    """Write the edges as 4 * pixel + direction, weakest first, and where each level ends."""
+    for direction in range(len(levels)):
+        for pixel in range(levels.shape[1]):
+            ends[levels[direction, pixel] + 1] += 1
     for level in range(LEVELS + 1):
-        starts[level + 1] += starts[level]
-    free = starts.copy()
-    edges = np.empty(levels.size, np.uint32)
+        ends[level + 1] += ends[level]
     for pixel in range(levels.shape[1]):
-        for direction in range(levels.shape[0]):
-            level = levels[direction, pixel]
-            edges[free[level]] = 4 * pixel + direction
-            free[level] += 1
-    return edges, starts
+        for direction in range(len(levels)):
+            own = levels[direction, pixel]
+            edges[ends[own]] = 4 * pixel + direction
+            ends[own] += 1
 
 
 @njit(cache=True)
@@ -81,47 +83,48 @@ def _root(parent: Array, node: np.uint32) -> np.uint32:
 
 @njit(cache=True)
 def _merge(
-    edges: Array, starts: Array, offsets: Array, pixels: int, scale: float, min_size: int
-) -> Array:
-    """The union-find forest after the paper's merging rule, then after absorbing small regions."""
-    parent = np.empty(pixels, np.uint32)
-    for pixel in range(pixels):
-        parent[pixel] = pixel
-    size = np.ones(pixels, np.uint32)
-    tolerance = np.full(pixels, scale, np.float32)
-    refused = np.empty((edges.size, 2), np.uint32)
-    count = 0
+    edges: Array,
+    ends: Array,
+    offsets: Array,
+    min_size: int,
+    parent: Array,
+    size: Array,
+    tolerance: Array,
+    refused: Array,
+) -> None:
+    """Join the union-find forest by the paper's merging rule, then absorb small regions."""
+    scale, start, count = np.float64(tolerance[0]), 0, 0
     for level in range(LEVELS):
-        for edge in edges[starts[level] : starts[level + 1]]:
+        for index in range(start, ends[level]):
+            edge = edges[np.uintp(index)]
             a = _root(parent, np.uint32(edge >> 2))
             b = _root(parent, np.uint32((edge >> 2) + offsets[edge & 3]))
             if a == b:
                 continue
-            if level <= min(tolerance[a], tolerance[b]):
+            if level <= tolerance[a] and level <= tolerance[b]:
                 a, b = (a, b) if size[a] >= size[b] else (b, a)
                 parent[b] = a
                 size[a] += size[b]
                 tolerance[a] = level + scale / size[a]
-            else:
+            elif size[a] < min_size or size[b] < min_size:
                 refused[count, 0], refused[count, 1] = a, b
                 count += 1
+        start = ends[level]
     for index in range(count):
         a, b = _root(parent, refused[index, 0]), _root(parent, refused[index, 1])
-        if a != b and min(size[a], size[b]) < min_size:
+        if a != b and (size[a] < min_size or size[b] < min_size):
             a, b = (a, b) if size[a] >= size[b] else (b, a)
             parent[b] = a
             size[a] += size[b]
-    return parent
 
 
 @njit(cache=True)
-def _number(parent: Array) -> tuple[Array, int]:
-    labels = np.full(parent.size, -1, np.int32)
+def _number(parent: Array, labels: Array) -> int:
     count = 0
-    for pixel in range(parent.size):
+    for pixel in range(len(parent)):
         root = _root(parent, np.uint32(pixel))
         if labels[root] < 0:
             labels[root] = count
             count += 1
         labels[pixel] = labels[root]
-    return labels, count
+    return count
