@@ -11,15 +11,20 @@ from salientshape_ops.types import Array, Mask, Photo, Weights
 COPY_QUALITY = 92  # Of the working copy that the group rounds, the report and the web app read.
 
 # Masks and saliency maps are runs of equal values, which these settings pack fastest.
-_RUNS = (
-    *(cv2.IMWRITE_PNG_COMPRESSION, 1),
-    *(cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE),
-    *(cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP),
-)
+_RUNS = (cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE)
 
 
 def encode_grey(grey: Array) -> bytes:
-    return cv2.imencode(".png", grey, _RUNS)[1].tobytes()
+    return _png(grey, cv2.IMWRITE_PNG_FILTER_UP)
+
+
+def encode_labels(labels: Array) -> bytes:
+    """As `encode_grey`, but faster and smaller for a map of a few flat regions."""
+    return _png(labels, cv2.IMWRITE_PNG_FILTER_NONE)
+
+
+def _png(grey: Array, row_filter: int) -> bytes:
+    return cv2.imencode(".png", grey, (*_RUNS, cv2.IMWRITE_PNG_FILTER, row_filter))[1].tobytes()
 
 
 def decode_grey(png: bytes) -> Array:
@@ -28,7 +33,7 @@ def decode_grey(png: bytes) -> Array:
 
 def encode_mask(mask: Mask) -> bytes:
     """An 8-bit PNG of 0 and 255."""
-    return encode_grey(mask.view(np.uint8) * np.uint8(255))
+    return encode_labels(mask.view(np.uint8) * np.uint8(255))
 
 
 def decode_mask(png: bytes) -> Mask:

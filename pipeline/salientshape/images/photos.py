@@ -6,9 +6,11 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 from pillow_heif import register_heif_opener
 
 from salientshape.errors import PhotoError
@@ -34,6 +36,7 @@ _TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 _FIRST_SIDEWAYS_TURN = 5
+_JFIF_START, _JPEG_END = b"\xff\xd8\xff\xe0", b"\xff\xd9"
 _warning_filters = threading.Lock()  # They are global, and two threads would restore each other's.
 
 register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
@@ -108,6 +111,22 @@ def is_plain_jpeg(data: bytes) -> bool:
     """Whether a file is an RGB JPEG that needs no turning. Only its header is read."""
     with _opened(data) as image:
         return (image.format, image.mode, _turn(image)) == ("JPEG", "RGB", 1)
+
+
+def small_bare_jpeg(data: bytes) -> tuple[int, int] | None:
+    """The width and height of a JPEG of the working size that holds RGB pixels and nothing else,
+    such as a profile, orientation or comment. Raises `PhotoError` if it is damaged."""
+    if not data.startswith(_JFIF_START) or len(data) >= 3 * WORKING_SIDE**2:
+        return None
+    with _opened(data) as image:
+        width, height = image.size
+        is_small = max(width, height) <= WORKING_SIDE and len(data) < 3 * width * height
+        is_bare = image.mode == "RGB" and len(cast(JpegImageFile, image).applist) == 1
+        if not (is_small and is_bare and data.find(_JPEG_END) == len(data) - len(_JPEG_END)):
+            return None
+        image.draft("L", (1, 1))  # The coarsest decoding still reads the whole file.
+        image.load()
+        return width, height
 
 
 def _read(data: bytes, side: int | None) -> tuple[Image.Image, tuple[int, int]]:

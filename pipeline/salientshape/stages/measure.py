@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from salientshape.images.encoding import decode_mask, encode_grey, encode_mask
+from salientshape.images.encoding import decode_mask, encode_grey, encode_labels, encode_mask
 from salientshape.stages.records import (
     MeasuredCut,
     Measures,
@@ -39,7 +39,7 @@ def measured(
 
 def _stored(cut: Cut) -> StoredCut:
     mask, saliency = encode_mask(cut.mask), encode_grey(cut.saliency)
-    instances = None if cut.instances is None else encode_grey(cut.instances)
+    instances = None if cut.instances is None else encode_labels(cut.instances)
     return StoredCut(mask, saliency, cut.regions, cut.hints, instances, cut.quality)
 
 

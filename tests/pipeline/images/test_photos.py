@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from salientshape.errors import PhotoError
-from salientshape.images.photos import decode
+from salientshape.images.photos import decode, small_bare_jpeg
+from salientshape.processes.chunks import attempt
 
 SCENE = cv2.resize(np.random.default_rng(0).integers(0, 256, (3, 4, 3), np.uint8), (96, 64))
 
@@ -103,6 +104,21 @@ def test_bad_files_have_a_status(data, status):
     with pytest.raises(PhotoError) as caught:
         decode(data)
     assert caught.value.status == status
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_the_quick_check_of_a_bare_jpeg_refuses_what_decoding_refuses(progressive):
+    whole = saved(Image.fromarray(SCENE), "JPEG", progressive=progressive)
+    assert small_bare_jpeg(whole) == (96, 64)
+    assert small_bare_jpeg(saved(Image.fromarray(SCENE), "JPEG", exif=b"Exif\0\0")) is None
+    assert small_bare_jpeg(saved(Image.new("RGB", (401, 8)), "JPEG")) is None
+    random, refused = np.random.default_rng(0), 0
+    for at in random.integers(20, len(whole) - 2, 150):
+        data = whole[:at] + random.bytes(2) + whole[at + 2 :]
+        if isinstance(attempt(decode, data), PhotoError):
+            refused += 1
+            assert not isinstance(attempt(small_bare_jpeg, data), tuple)
+    assert refused > 10
 
 
 def test_a_hundred_megapixels_are_within_the_limit():
