@@ -9,10 +9,14 @@ from salientshape_ops.appearance.base import Appearance
 
 @dataclass(frozen=True)
 class Entry:
-    """Where a model lives, whether it is a `Recogniser`, and the optional packages it needs."""
+    """Where a model lives, whether it is a `Recogniser`, and the optional packages it needs.
+
+    The `evidence` of one that `reads_pixels` comes from the photo, and any other's from features.
+    """
 
     place: str
     recognises: bool = False
+    reads_pixels: bool = False
     needs: tuple[str, ...] = ()
     loads: tuple[str, ...] = ()
 
@@ -24,7 +28,7 @@ class Entry:
 
 MODELS = {
     "learned": Entry("learned.model:LearnedAppearance"),
-    "color": Entry("color:ColorAppearance"),
+    "color": Entry("color:ColorAppearance", reads_pixels=True),
     "neural": Entry(
         "neural.model:NeuralAppearance",
         recognises=True,

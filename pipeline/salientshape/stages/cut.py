@@ -9,7 +9,7 @@ from salientshape.stages.measure import measured
 from salientshape.stages.records import MeasuredCut, StoredFeatures, WorkingCopy
 from salientshape_ops.appearance.learned.features import features
 from salientshape_ops.duplicates.fingerprint import fingerprint
-from salientshape_ops.saliency.cuts import first_cut
+from salientshape_ops.saliency.cuts import first_cut, first_cuts
 from salientshape_ops.saliency.learned.network import look
 
 
@@ -21,7 +21,8 @@ class FirstCutter(Cutter):
         pixels = [decode_photo(each.jpeg) for each in copies]
         views = [*map(self.look, pixels)]
         found = [stored_features(features(view.fine, view.coarse)) for view in views]
-        cuts = measured(copies, pixels, [*map(self.first_cut, pixels, views)], found)
+        firsts = first_cuts(self.saliency.method, pixels, views, self._weights)
+        cuts = measured(copies, pixels, firsts, found)
         return [
             replace(cut, fingerprint=fingerprint(photo, copy.width * copy.height))
             for cut, photo, copy in zip(cuts, pixels, copies, strict=True)

@@ -43,8 +43,8 @@ def stored_features(found: Features) -> StoredFeatures:
 
 def practice_photo() -> Photo:
     """A noisy red block on grey: enough of an object to reach every kernel."""
-    photo = np.random.default_rng(0).integers(100, 130, (120, 160, 3), dtype=np.uint8)
-    photo[35:85, 50:110] += np.array([120, 0, 0], np.uint8)
+    photo = np.random.default_rng(0).integers(100, 130, (150, 210, 3), dtype=np.uint8)
+    photo[45:105, 65:145] += np.array([120, 0, 0], np.uint8)
     return photo
 
 
@@ -78,8 +78,10 @@ class Cutter:
         if self.prior is None:
             return first
         if isinstance(self._appearance, Recogniser):
-            return self.group_cut(photo, first, self._appearance.features(photo).dense)
-        return self.group_cut(photo, first, features(view.fine, view.coarse).dense)
+            dense = self._appearance.features(photo).dense
+        else:
+            dense = features(view.fine, view.coarse).dense
+        return self.group_cut(photo, first, self.evidence(photo, dense))
 
     def look(self, photo: Photo) -> View:
         return look(photo, self._weights)
@@ -87,9 +89,11 @@ class Cutter:
     def first_cut(self, photo: Photo, view: View | None = None) -> Cut:
         return first_cut(self.saliency.method, photo, view or self.look(photo), self._weights)
 
-    def group_cut(self, photo: Photo, first: Cut, dense: Array) -> Cut:
+    def evidence(self, photo: Photo, dense: Array) -> Array:
         assert self.prior is not None
-        evidence = self._appearance.evidence(self.prior, photo, dense)
+        return self._appearance.evidence(self.prior, photo, dense)
+
+    def group_cut(self, photo: Photo, first: Cut, evidence: Array) -> Cut:
         weight = self.settings.prior_weight
         weight = self._appearance.prior_weight if weight is None else weight
         return group_cut(self.saliency.method, photo, first, evidence, weight, self._weights)

@@ -1,7 +1,6 @@
 """A group round: each working copy is cut again, under the keyword's prior."""
 
-from functools import cache, cached_property
-from typing import cast
+from functools import cache
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from salientshape.stages.measure import measured
 from salientshape.stages.records import CutPhoto, MeasuredCut, StoredCut, StoredFeatures
 from salientshape_ops.saliency.cuts import first_cut, group_cut
 from salientshape_ops.saliency.learned.network import look
-from salientshape_ops.types import Cut, Mask
+from salientshape_ops.types import Cut
 
 
 class GroupCutter(Cutter):
@@ -21,23 +20,17 @@ class GroupCutter(Cutter):
 
     def group_cuts(self, photos: list[CutPhoto]) -> list[MeasuredCut]:
         pixels = [decode_photo(each.copy.jpeg) for each in photos]
-        firsts = [cast(Cut, _DecodedCut(each.cut)) for each in photos]
+        firsts = [_decoded(each.cut) for each in photos]
         dense = [decode_array(each.dense) for each in photos]
-        cuts = [*map(self.group_cut, pixels, firsts, dense)]
+        cuts = [*map(self.group_cut, pixels, firsts, map(self.evidence, pixels, dense))]
         carried = [StoredFeatures(each.summary, b"") for each in photos]
         return measured([each.copy for each in photos], pixels, cuts, carried)
 
 
-class _DecodedCut:
-    """A `Cut` whose mask is decoded only for the methods that look at it."""
-
-    def __init__(self, stored: StoredCut) -> None:
-        self.saliency, self.regions = decode_grey(stored.saliency), stored.regions
-        self.hints, self._png = stored.hints, stored.mask
-
-    @cached_property
-    def mask(self) -> Mask:
-        return decode_mask(self._png)
+def _decoded(stored: StoredCut) -> Cut:
+    mask, saliency = decode_mask(stored.mask), decode_grey(stored.saliency)
+    instances = decode_grey(stored.instances) if stored.instances else None
+    return Cut(mask, saliency, stored.regions, stored.hints, instances, stored.quality)
 
 
 @cache
@@ -45,4 +38,4 @@ def _load_group_kernels(saliency: str) -> None:
     load_kernels(saliency)
     photo = practice_photo()
     first = first_cut(saliency, photo, look(photo))
-    group_cut(saliency, photo, first, np.zeros(photo.shape[:2], np.float32), 0.0)
+    group_cut(saliency, photo, first, np.ones(photo.shape[:2], np.float32), 0.0)

@@ -120,8 +120,17 @@ def test_a_prior_that_leaves_nothing_leaves_the_first_cut(monkeypatch):
     photo = painted((disc(150, 200, 70), RED))
     first = learned.cut(photo)
     monkeypatch.setattr(learned, "refine", lambda *_: np.full((112, 112), -6, np.float32))
-    again = learned.recut(photo, first, np.full((7, 7), -4, np.float32), 0.6)
-    assert np.array_equal(again.mask, first.mask) and np.array_equal(again.saliency, first.saliency)
+    assert learned.recut(photo, first, np.full((7, 7), 4, np.float32), 0.6) is first
+    monkeypatch.setattr(learned, "refine", None)  # It does not run if the prior sees no object.
+    assert learned.recut(photo, first, np.full((7, 7), -1, np.float32), 0.6) is first
+
+
+def test_a_mask_that_the_prior_agrees_with_stands_under_a_new_map():
+    truth = disc(150, 200, 70)
+    photo = painted((truth, RED))
+    first = learned.cut(photo)
+    again = learned.recut(photo, first, coarse_evidence(truth), 0.6)
+    assert again.mask is first.mask and not np.array_equal(again.saliency, first.saliency)
 
 
 def test_a_prior_drops_a_rider():

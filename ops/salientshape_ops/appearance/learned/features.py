@@ -16,6 +16,8 @@ from salientshape_ops.weights import bundled_weights
 
 FINE, COARSE = 128, 192  # Stored values per patch of each layer.
 STEPS = 2.2  # Per ordinary standard deviation. Sixteen steps then span 3.6 of them each way.
+# The two values that each stored byte stands for.
+_PAIRS = (np.array(list(np.ndindex(16, 16)), np.float32) - 7.5) * (0.5**0.5 / STEPS)
 
 
 def features(fine: Array, coarse: Array, spaces: Weights | None = None) -> Features:
@@ -35,8 +37,7 @@ def patches(dense: Array, spaces: Weights | None = None) -> Array:
     """Float32 (2 R, 2 C, FINE + COARSE) vectors of about unit length, from the stored `dense`."""
     spaces = _spaces() if spaces is None else spaces
     rows, columns = dense.shape[:2]
-    codes = np.stack([dense >> 4, dense & 15], axis=-1).reshape(rows, columns, -1)
-    values = (codes - np.float32(7.5)) * (0.5**0.5 / STEPS)
+    values = _PAIRS.take(dense, axis=0).reshape(rows, columns, -1)
     coarse = values[..., FINE:].reshape(rows // 2, columns // 2, COARSE) * spaces["coarse_spread"]
     # OpenCV resizes at most 128 channels at once.
     enlarged = [cv2.resize(half, (columns, rows)) for half in np.dsplit(coarse, 2)]
@@ -46,7 +47,8 @@ def patches(dense: Array, spaces: Weights | None = None) -> Array:
 def projected(values: Array, name: str, spaces: Weights) -> Array:
     """Unit vectors in the space of this `name`."""
     rows = values.reshape(-1, values.shape[-1]) - spaces[f"{name}_mean"]
-    return unit(rows @ spaces[f"{name}_axes"]).reshape(*values.shape[:-1], -1)
+    # OpenBLAS is up to twice as fast with the few patches on the right.
+    return unit((spaces[f"{name}_axes"].T @ rows.T).T).reshape(*values.shape[:-1], -1)
 
 
 @cache

@@ -45,6 +45,6 @@ def unpack(packed: bytes) -> Hints:
     values, maps = np.frombuffer(zlib.decompress(packed), np.int8), []
     for channels, stride, steps in _LAYOUT:
         shape = (channels, SIDE // stride, SIDE // stride)
-        own, values = np.split(values, [math.prod(shape)])
+        own, values = values[: math.prod(shape)], values[math.prod(shape) :]
         maps.append(own.reshape(shape) / np.float32(steps))
     return Hints(*maps)

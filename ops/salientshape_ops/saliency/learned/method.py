@@ -1,5 +1,7 @@
 """The default method: a network finds the object, and a graph cut puts it on the photo's edges."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -24,6 +26,9 @@ BLANK = 1.5  # A photo whose levels deviate less is blank. The network would gue
 FULL_TRUST = 0.45  # The refiner saw few priors that were trusted less, so they have less say.
 SUREST_EVIDENCE = 12.0
 SHARPENING = 1.3  # The refiner reads clipped log-odds, and its own are too timid without this.
+# These two spare most photos a second cut, and cost the benchmarks no IoU.
+LEAST_EVIDENCE = 0.5  # A photo whose log-odds under the prior reach this nowhere lacks the object.
+LEAST_CHANGE = 0.02  # A mask stands unless this share of it would change sides.
 
 
 def cut(photo: Photo, weights: Weights | None = None) -> Cut:
@@ -44,17 +49,27 @@ def recut(
     """Cut again with the refiner, which trusts `evidence` as far as `prior_weight` says.
 
     The backbone does not run again. A `prior_weight` of 0 gives the first cut. So does a prior
-    that leaves nothing, since it is for relevance to say that a photo has no object.
+    that leaves nothing, since it is for relevance to say that a photo has no object. Where the
+    refiner agrees with the first cut, the result holds that very mask, and a new map.
     """
+    if finds_nothing(evidence):
+        return first
     log_odds = log_odds_of(first.saliency)
     evidence = np.clip(evidence, -SUREST_EVIDENCE, SUREST_EVIDENCE).astype(np.float32)
     refined = refine(photo, first.saliency, first.hints, evidence, prior_weight, weights)
     change = restored(log_odds, refined, evidence) - log_odds
     changed = log_odds + min(1, prior_weight / FULL_TRUST) ** 2 * change
+    saliency = to_bytes(sigmoid(SHARPENING * changed))
+    before, after = log_odds > LEAN, changed > LEAN
+    if np.count_nonzero(before ^ after) < LEAST_CHANGE * np.count_nonzero(before | after):
+        return replace(first, saliency=saliency)
     mask = outline(photo, changed)
-    if not mask.any():
-        return Cut(outline(photo, log_odds), first.saliency, first.regions)
-    return Cut(mask, to_bytes(sigmoid(SHARPENING * changed)), first.regions)
+    return Cut(mask, saliency, first.regions) if mask.any() else first
+
+
+def finds_nothing(evidence: Array) -> bool:
+    """Whether a prior sees the keyword's object nowhere, so that the first cut stands."""
+    return bool(evidence.max() < LEAST_EVIDENCE)
 
 
 def outline(photo: Photo, log_odds: Array) -> Mask:

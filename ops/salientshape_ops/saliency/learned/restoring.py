@@ -21,9 +21,11 @@ def restored(first: Array, refined: Array, evidence: Array) -> Array:
     """The `refined` log-odds, with the `first` ones back on the parts that were wrongly lost."""
     kept, lost = refined > 0, (first > 0) & (refined <= 0)
     count, parts = cv2.connectedComponents(lost.view(np.uint8))
+    pixels = np.flatnonzero(lost)
+    owners = parts.take(pixels)
 
     def totals(values: Array) -> Array:
-        return np.bincount(parts[lost], values[lost], count)
+        return np.bincount(owners, values.take(pixels), count)
 
     inner, outer = (
         totals(cv2.dilate(each.view(np.uint8), NEIGHBOURS)) for each in (kept, ~kept & ~lost)
@@ -33,5 +35,7 @@ def restored(first: Array, refined: Array, evidence: Array) -> Array:
     is_foreign = totals(resized(evidence, lost.shape) < FOREIGN) > totals(lost) / 2
     is_surrounded = inner > SURROUNDED * (inner + outer)
     chosen = (inner > 0) & (is_thin | is_surrounded | (is_enclosed & ~is_foreign))
-    around = cv2.dilate(chosen.take(parts).view(np.uint8), NEIGHBOURS)
+    wronged = np.zeros_like(lost)
+    wronged.put(pixels, chosen.take(owners))
+    around = cv2.dilate(wronged.view(np.uint8), NEIGHBOURS).view(bool)
     return np.where(around, np.maximum(first, refined), refined)
