@@ -3,6 +3,8 @@
 import numpy as np
 from PIL import ExifTags, Image
 
+from salientshape.demo import painting
+
 RED, GREEN = (220, 40, 40), (60, 130, 70)
 
 
@@ -42,3 +44,13 @@ def files_in(folder):
     """The relative paths of all files that are not hidden."""
     found = (file for file in folder.rglob("[!.]*") if file.is_file())
     return {file.relative_to(folder).as_posix() for file in found}
+
+
+def side_by_side(one, other):
+    """A demo photo that shows the objects of two keywords, and their two masks."""
+    (left, first), (right, second) = (
+        painting.photo(keyword, True, np.random.default_rng(1)) for keyword in (one, other)
+    )
+    photo = np.hstack([left, np.where(second[..., None], right, left[:, -1:])])
+    masks = np.hstack([first, first & False]), np.hstack([first & False, second])
+    return np.ascontiguousarray(photo[::2, ::2]), *(each[::2, ::2] for each in masks)

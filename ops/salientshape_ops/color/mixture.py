@@ -3,10 +3,12 @@
 Components start from the splitting of Orchard and Bouman, "Color Quantization of Images", 1991.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
 from salientshape_ops.color.bins import bin_colors
 from salientshape_ops.types import Array
@@ -15,6 +17,7 @@ from salientshape_ops.types import Array
 # is unlikely, not impossible, and log-odds stay within about 15.
 STRAY_DENSITY = 1e-3
 POWER_ITERATIONS = 12  # A split needs only a rough main axis.
+_TWO_PI_CUBED = (2 * math.pi) ** 3
 
 
 class Mixture(NamedTuple):
@@ -78,7 +81,7 @@ def bin_log_odds(foreground: Array, background: Array, levels: int, gaussians: i
     return table
 
 
-@njit(cache=True, fastmath=True)
+@register_jitable(fastmath=True)
 def _moments(colors: Array, weights: Array, mean: Array, covariance: Array) -> float:
     """Write the weighted mean and covariance, and return the total weight."""
     total = r = g = b = rr = rg = rb = gg = gb = bb = 0.0
@@ -96,7 +99,7 @@ def _moments(colors: Array, weights: Array, mean: Array, covariance: Array) -> f
     return total
 
 
-@njit(cache=True)
+@register_jitable
 def _main_axis(covariance: Array, axis: Array) -> None:
     """Write the leading eigenvector of a 3x3 covariance, and then its eigenvalue."""
     c = covariance
@@ -107,7 +110,7 @@ def _main_axis(covariance: Array, axis: Array) -> None:
             c[1, 0] * x + c[1, 1] * y + c[1, 2] * z,
             c[2, 0] * x + c[2, 1] * y + c[2, 2] * z,
         )
-        length = np.sqrt(x * x + y * y + z * z) + 1e-100
+        length = math.sqrt(x * x + y * y + z * z) + 1e-100
         x, y, z = x / length, y / length, z / length
     axis[0], axis[1], axis[2], axis[3] = x, y, z, length
 
@@ -115,7 +118,7 @@ def _main_axis(covariance: Array, axis: Array) -> None:
 @njit(cache=True)
 def _split(colors: Array, clusters: Array, means: Array, covariances: Array, axes: Array) -> None:
     """Share out the first of the (K, N) `clusters`, by halving the widest across its main axis."""
-    widest = np.intp(0)
+    widest = 0
     for new in range(1, len(clusters)):
         for changed in (widest, new - 1):
             _moments(colors, clusters[changed], means[changed], covariances[changed])
@@ -156,11 +159,11 @@ def _weighted_densities(
         d0, d1 = c[0, 0], c[1, 1] - l10 * c[1, 0]
         l21 = (c[2, 1] - l20 * c[1, 0]) / d1
         d2 = c[2, 2] - l20 * c[2, 0] - l21 * l21 * d1
-        peak = shares[k] / np.sqrt((2 * np.pi) ** 3.0 * d0 * d1 * d2)
+        peak = shares[k] / math.sqrt(_TWO_PI_CUBED * d0 * d1 * d2)
         for n in range(len(colors)):
             x = colors[n, 0] - means[k, 0]
             y = colors[n, 1] - means[k, 1] - l10 * x
             z = colors[n, 2] - means[k, 2] - l20 * x - l21 * y
             distance = x * x / d0 + y * y / d1 + z * z / d2
             if distance < 80:  # Beyond it the density is under 1e-11.
-                densities[k, n] = peak * np.exp(-0.5 * distance)
+                densities[k, n] = peak * math.exp(-0.5 * distance)

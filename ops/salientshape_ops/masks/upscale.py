@@ -6,6 +6,7 @@ This is joint bilateral upsampling (Kopf et al., SIGGRAPH 2007), done only along
 import cv2
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
 from salientshape_ops.cut.graphcut import boundary_band
 from salientshape_ops.types import Array, Mask, Photo
@@ -56,9 +57,9 @@ def _vote(edge: Array, mask: Mask, photo: Array, full: Array, voters: Array, lar
     for index in edge:
         row, column = index // width, index % width
         for dy in range(WINDOW):
-            v = min(max(row + dy - WINDOW // 2, 0), height - 1)
+            v = _within(row + dy - WINDOW // 2, height)
             for dx in range(WINDOW):
-                u, k = min(max(column + dx - WINDOW // 2, 0), width - 1), WINDOW * dy + dx
+                u, k = _within(column + dx - WINDOW // 2, width), WINDOW * dy + dx
                 for channel in range(3):
                     voters[channel, k] = photo[v, u, channel] * per_color
                 voters[5, k] = 1 if mask[v, u] else -1
@@ -69,8 +70,14 @@ def _vote(edge: Array, mask: Mask, photo: Array, full: Array, voters: Array, lar
                 red, green = full[y, x, 0] * per_color, full[y, x, 1] * per_color
                 blue, total = full[y, x, 2] * per_color, np.float32(0)
                 for k in range(voters.shape[1]):
-                    unlike = one + (voters[0, k] - red) ** 2 + (voters[1, k] - green) ** 2
-                    unlike += (voters[2, k] - blue) ** 2
-                    apart = one + (voters[3, k] - down) ** 2 + (voters[4, k] - across) ** 2
+                    r, g, b = voters[0, k] - red, voters[1, k] - green, voters[2, k] - blue
+                    below, beside = voters[3, k] - down, voters[4, k] - across
+                    unlike = one + r * r + g * g + b * b
+                    apart = one + below * below + beside * beside
                     total += voters[5, k] / (unlike * apart * apart)
                 large[y, x] = total > 0
+
+
+@register_jitable
+def _within(index: int, length: int) -> int:
+    return 0 if index < 0 else index if index < length else length - 1

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
 from salientshape_ops.types import Array
 
@@ -70,7 +71,7 @@ def _sort_edges(levels: Array, edges: Array, ends: Array) -> None:
             ends[own] += 1
 
 
-@njit(cache=True)
+@register_jitable
 def _root(parent: Array, node: np.uint32) -> np.uint32:
     above = parent[node]
     root = parent[above]

@@ -1,4 +1,3 @@
-import io
 import os
 
 import numpy as np
@@ -8,10 +7,12 @@ from salientshape import UsageError, cut
 from salientshape.export.segment import make_cutter, segment_files
 from salientshape.files.outputs import output_names, refuse_foreign_file
 from salientshape.files.storage import Location
+from salientshape.images.encoding import decode_grey, encode_photo
+from salientshape_ops.scaling import resized
 from tests.pipeline.sources.support import serving
 from tests.support.commands import cli, run_serially
 from tests.support.discs import iou
-from tests.support.scenes import coverage, files_in, pixels, save
+from tests.support.scenes import coverage, files_in, pixels, save, side_by_side
 
 
 def segment(inputs, out, **options):
@@ -90,23 +91,22 @@ def test_listed_photos_that_differ_only_in_a_key_each_get_an_outcome(tmp_path, o
     assert [each.failure.status for each in outcomes] == ["blocked"] * 2
 
 
-def test_a_stored_prior_gives_the_runs_own_group_cut(results, collection, out):
+def test_a_stored_prior_gives_the_runs_own_group_cut(results, collection):
     stored = results.stored("fish")
-    images = stored.objects(["image"])["image"].to_pylist()
-    first, last = (
-        [pixels(io.BytesIO(row["mask"])) > 0 for row in stored.cuts(number, images, ["mask"])]
-        for number in (0, stored.last_round)
-    )
-    changed = np.argsort([-np.count_nonzero(a != b) for a, b in zip(first, last, strict=True)])[:5]
-    files = [collection.parent / "fish/images" / images[at] for at in changed]
-    segment(files, out, prior=results.store.root.url, keyword="fish")
-    masks = [pixels(out / f"{file.stem}.png") > 0 for file in files]
-    off_first, off_last = (
-        sum(np.count_nonzero(mask != found[at]) for mask, at in zip(masks, changed, strict=True))
-        for found in (first, last)
-    )
-    assert off_last < off_first / 2
-    assert (cut(files[0], prior=results, keyword="fish").mask == masks[0]).all()
+    images = stored.objects(["image"])["image"].to_pylist()[:3]
+    first, last = (stored.cuts(number, images, ["saliency"]) for number in (0, stored.last_round))
+    for image, *rows in zip(images, first, last, strict=True):
+        found = cut(collection.parent / "fish/images" / image, prior=results, keyword="fish")
+        before, after = (resized(decode_grey(row["saliency"]), found.mask.shape) for row in rows)
+        assert (found.saliency == after).all() and (found.saliency != before).any()
+
+
+def test_a_stored_prior_picks_its_object_of_two(results, tmp_path, out):
+    photo, fish, starfish = side_by_side("fish", "starfish")
+    (file := tmp_path / "two.jpg").write_bytes(encode_photo(photo))
+    assert cut(file).mask[starfish].mean() > 0.8
+    segment([file], out, prior=results.store.root.url, keyword="fish")
+    assert iou(pixels(out / "two.png") > 0, fish) > 0.8
 
 
 def test_a_prior_must_be_there_and_be_one(results, photos, out):
