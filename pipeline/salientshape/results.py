@@ -5,9 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, cast
 
 from salientshape.errors import UsageError
+from salientshape.files.storage import concurrently
 from salientshape.images.inputs import Path, Picture, listed, load_sketch
 from salientshape.store.layout import Partition
 from salientshape.store.reader import Keywords, StoreReader
+from salientshape.store.stored import StoredKeyword
 
 if TYPE_CHECKING:
     from salientshape.export.exporter import Exported
@@ -53,12 +55,17 @@ class Results(StoreReader):
 
     def search(self, keyword: Keywords = None) -> "Search":
         """The shapes of these keywords, kept loaded until a photo is corrected."""
-        from salientshape.views.search import Search
+        from salientshape.views.loaded import LoadedKeyword
+        from salientshape.views.search import COLUMNS, Search
+
+        def load(name: str) -> LoadedKeyword:
+            return LoadedKeyword(StoredKeyword(Partition(self.store.root, name)), COLUMNS)
 
         states = self.each(keyword, lambda stored: stored.record.key + stored.corrections().key)
         names = tuple(states)
         if names not in self._searches or self._searches[names][0] != states:
-            self._searches[names] = states, Search([Partition(self.store.root, k) for k in names])
+            self._searches.pop(names, None)  # So that it is not in memory beside the new one.
+            self._searches[names] = states, Search(concurrently(load, names))
         return self._searches[names][1]
 
     def query(
@@ -77,11 +84,11 @@ class Results(StoreReader):
         from salientshape.views.notebook import gallery
 
         if top < 1:
-            raise UsageError("top must be at least 1.")
+            raise UsageError("`top` must be at least 1.")
         if what is None or isinstance(what, str):
-            rows = self.objects(what, ["image", "rank"]).to_pylist()
-            best = (row for row in rows if row["rank"] and row["rank"] <= top)
-            return gallery(self, [(row["keyword"], row["image"]) for row in best], view)
+            rows = self.each(what, lambda stored: stored.objects(["image", "rank"])[:top])
+            best = ((name, row) for name, table in rows.items() for row in table.to_pylist())
+            return gallery(self, [(name, row["image"]) for name, row in best if row["rank"]], view)
         return gallery(self, [(match.keyword, match.image) for match in what[:top]], view)
 
     def export(

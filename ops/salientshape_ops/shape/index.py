@@ -1,8 +1,11 @@
 """Search stored shapes with a new sketch, matching only a bounded shortlist of them."""
 
+from collections.abc import Iterable, Mapping
+
 import numpy as np
 
-from salientshape_ops.shape.embedding import RoughQuery, squared_lengths
+from salientshape_ops.shape.contexts import POINTS
+from salientshape_ops.shape.embedding import SIZE, RoughQuery, squared_lengths
 from salientshape_ops.shape.matching import match
 from salientshape_ops.types import Array
 
@@ -15,13 +18,28 @@ RIDGE = 10.0
 
 
 class ShapeIndex:
-    """(M,) `SHAPE` records, and each one's photo in `owners`."""
+    """(M,) `SHAPE` records, or their outlines and embeddings, and their photos in `owners`."""
 
-    def __init__(self, shapes: Array, owners: Array) -> None:
+    def __init__(self, shapes: Array | Mapping[str, Array], owners: Array) -> None:
         self._outlines = shapes["outline"]
         self._embeddings = np.ascontiguousarray(shapes["embedding"])
         self._squares = squared_lengths(self._embeddings)
         self._owners = np.asarray(owners, np.intp)
+
+    @classmethod
+    def gathered(cls, parts: Iterable[tuple[Array, Array]], most: int) -> "ShapeIndex":
+        """From pairs of shapes and owners, with at most `most` shapes in all. No part is kept."""
+        # Memory that is never written to costs nothing, so `most` may be generous.
+        outlines, embeddings = (
+            np.empty((most, POINTS, 2), np.uint8),
+            np.empty((most, SIZE), np.int8),
+        )
+        owners, end = np.empty(most, np.intp), 0
+        for shapes, photos in parts:
+            rows = slice(end, end := end + len(shapes))
+            outlines[rows], embeddings[rows] = shapes["outline"], shapes["embedding"]
+            owners[rows] = photos
+        return cls({"outline": outlines[:end], "embedding": embeddings[:end]}, owners[:end])
 
     def search(self, sketches: Array, top: int) -> tuple[Array, Array]:
         """The shortlisted photos, nearest to any of the `SHAPE` `sketches` first, with distances.

@@ -11,20 +11,26 @@ from salientshape.errors import UsageError
 
 
 def _images(help: str) -> Any:
-    return Option(metavar="IMAGE", help=f"{help} Repeat it for more.")
+    return Option(metavar="IMAGE", help=f"{help} Repeat it for more photos.")
 
 
 def correct(
     results: ResultsUrl,
     keyword: Keyword = None,
-    keep: Annotated[list[str] | None, _images("A photo that shows the keyword.")] = None,
-    reject: Annotated[list[str] | None, _images("A photo to leave out.")] = None,
+    keep: Annotated[
+        list[str] | None, _images("Keep this photo, because it shows the keyword.")
+    ] = None,
+    reject: Annotated[list[str] | None, _images("Leave this photo out.")] = None,
     mask: Annotated[
         list[str] | None, Option(metavar="IMAGE=FILE", help="Give a photo this mask, and keep it.")
     ] = None,
     file: Annotated[
         str | None,
-        Option("--from", metavar="FILE", help="A CSV of verdicts, a folder of masks or COCO JSON."),
+        Option(
+            "--from",
+            metavar="FILE",
+            help="Read the corrections from a CSV file, a folder of masks or a COCO JSON file.",
+        ),
     ] = None,
     undo: Annotated[list[str] | None, _images("Take back a photo's last correction.")] = None,
     clear: Annotated[list[str] | None, _images("Take back all of a photo's corrections.")] = None,
@@ -57,7 +63,9 @@ def _image_and_file(pair: str) -> tuple[str, str]:
 
 def remove(
     results: ResultsUrl,
-    keyword: Annotated[list[str], Option(metavar="K", help="The keyword; repeat it for more.")],
+    keyword: Annotated[
+        list[str], Option(metavar="K", help="The keyword to delete. Repeat it for more keywords.")
+    ],
 ) -> None:
     """Delete a keyword from the results, with its kept downloads. Its corrections stay."""
     from salientshape.store.layout import Store

@@ -12,11 +12,15 @@ from salientshape.cli.text import printable
 
 def query(
     results: ResultsUrl,
-    sketch: Annotated[list[str], Option(metavar="FILE", help="Repeat it for more poses.")],
+    sketch: Annotated[
+        list[str],
+        Option(metavar="FILE", help="The sketch to search with. Repeat it for more poses."),
+    ],
     keyword: Keyword = None,
-    top: Annotated[int, Option(min=1, metavar="N", help="How many photos.")] = 20,
+    top: Annotated[int, Option(min=1, metavar="N", help="How many photos to list.")] = 20,
     silhouette: Annotated[
-        str | None, Option(metavar="PNG", help="Also save the silhouettes that were understood.")
+        str | None,
+        Option(metavar="PNG", help="Also save the shapes that were read from the sketches."),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -42,8 +46,8 @@ def evaluate(
         str | None,
         Option(
             metavar="URL",
-            help="Masks, COCO JSON or rectangles, in place of the run's truth. "
-            "{keyword} in it stands for each keyword.",
+            help="Score against these masks, COCO JSON or rectangles instead of the run's truth. "
+            "In the path, {keyword} stands for each keyword.",
         ),
     ] = None,
     object: Annotated[
@@ -57,7 +61,9 @@ def evaluate(
         Literal["absent", "skip"] | None,
         Option(help="Whether a photo with no label lacks the object, or is left out."),
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON, with the curves.")] = False,
+    as_json: Annotated[
+        bool, Option("--json", help="Print JSON, which includes the curves.")
+    ] = False,
 ) -> None:
     """Score the cuts of each round, the boxes and the ranking against the truth."""
     from salientshape.cli.display import table
@@ -86,7 +92,7 @@ def evaluate(
             ),
         )
         table(
-            "Liu et al.'s measures of the final cuts: all objects, then the small ones",
+            "Liu et al.'s measures of the final cuts, for all objects and for the small ones",
             ("keyword", "P", "R", "F", "BDE", "small P", "small R", "small F", "small BDE"),
             ((name, *astuple(found.liu)) for name, found in rows if found.liu),
         )
@@ -101,7 +107,7 @@ def evaluate(
 
 
 def status(results: ResultsUrl, as_json: Json = False) -> None:
-    """Show what is done, failed and left."""
+    """Show how many photos of each keyword are done, have failed or are left."""
     from salientshape.cli.display import counts, table
     from salientshape.store.layout import Store
     from salientshape.store.status import status as read_status

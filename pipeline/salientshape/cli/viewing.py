@@ -11,11 +11,12 @@ from salientshape.cli.text import say
 def report(
     results: ResultsUrl,
     out: Annotated[
-        str | None, Option(metavar="FILE", help="By default RESULTS/report.html.")
+        str | None,
+        Option(metavar="FILE", help="Where to write it. The default is RESULTS/report.html."),
     ] = None,
     keyword: Keyword = None,
 ) -> None:
-    """Write one HTML page on the results, which opens offline."""
+    """Write a report on the results, as one HTML page that opens offline."""
     from salientshape.results import Results
     from salientshape.views.report.page import write_report
 
@@ -25,9 +26,16 @@ def report(
 def serve(
     results: ResultsUrl,
     host: Annotated[
-        str, Option(metavar="ADDRESS", help="Where to listen. Anyone there can see the photos.")
+        str,
+        Option(
+            metavar="ADDRESS",
+            help="The address to listen on. Anyone who can reach it can see the photos.",
+        ),
     ] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 8000,
+    port: Annotated[
+        int,
+        Option(min=0, max=65535, metavar="N", help="The port to listen on. 0 picks a free one."),
+    ] = 8000,
 ) -> None:
     """Browse, search and correct the results in a local web app."""
     from salientshape.views.web.server import serve_results

@@ -8,14 +8,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from salientshape.errors import UsageError, pick
-from salientshape.export.names import keyword_folders, photo_stems
+from salientshape.export.names import keyword_folders
 from salientshape.files.storage import Location, absolute
 from salientshape.images.inputs import Path
-from salientshape.review.edits import Edit, readable_photos, save_edits, working_shape
-from salientshape.review.finder import Finder, Found
+from salientshape.review.edits import Edit, save_edits, working_shape
+from salientshape.review.finder import Finder, Found, Photos
 from salientshape.review.table import read_table
 from salientshape.store.corrections import Action
 from salientshape.store.reader import Keywords, StoreReader
+from salientshape.supervised.columns import texts
 from salientshape.supervised.labels import Labels
 from salientshape.supervised.truth.base import Legend, Reader, check_proportions
 from salientshape.supervised.truth.masks import MaskFolder, on_grid
@@ -43,7 +44,9 @@ def correct(
         for name in names:
             draft.add(draft.finder.find(name), action)
     if not draft.edits:
-        raise UsageError("There is nothing to correct: name a photo to keep, reject or mask.")
+        raise UsageError(
+            "There is nothing to correct. Name a photo to keep or reject, or give a mask."
+        )
     for name, edits in draft.edits.items():
         save_edits(results.stored(name), edits)
     return Counter(edit.action for edits in draft.edits.values() for edit in edits)
@@ -66,13 +69,8 @@ class _Draft:
     """The `edits` of each keyword, before any is stored."""
 
     def __init__(self, results: StoreReader, keyword: Keywords) -> None:
-        self._photos = results.each(keyword, readable_photos)
         folders = keyword_folders(results.keywords)
-        for name, photos in self._photos.items():
-            images = results.stored(name).objects(["image"])["image"].to_pylist()
-            stems = photo_stems(folders[name], images, None)
-            for image, row in photos.items():
-                row["exported"] = f"{stems[image]}.jpg"
+        self._photos = results.each(keyword, lambda k: Photos(k, folders[k.partition.keyword]))
         self._all_keywords = results.keywords
         self._verdicts: dict[Found, Action] = {}
         self.finder = Finder(self._photos)
@@ -84,7 +82,7 @@ class _Draft:
         self.edits[photo.keyword].append(Edit(photo.image, action))
 
     def add_mask(self, photo: Found, mask: Path | Array) -> None:
-        shape = working_shape(self._photos[photo.keyword][photo.image])
+        shape = working_shape(self._photos[photo.keyword].size(photo.row))
         small = working_mask(mask, shape, photo.image)
         self.edits[photo.keyword].append(Edit(photo.image, "mask", small))
 
@@ -107,13 +105,13 @@ class _Draft:
         for keyword, photos in self._photos.items():
             labels = Labels(url, keyword).reader
             names = self._label_names(keyword, labels)
-            for image, name in names.items():
-                label = labels.read(name, working_shape(photos[image]))
+            for row, name in names.items():
+                photo, label = photos.found(row), labels.read(name, working_shape(photos.size(row)))
                 if label.shows_object and labels.outlines(name):
-                    edit = Edit(image, "mask", label.truth > 0.5, label.instances)
+                    edit = Edit(photo.image, "mask", label.truth > 0.5, label.instances)
                     self.edits[keyword].append(edit)
                 else:
-                    self.add(Found(keyword, image), "keep" if label.shows_object else "reject")
+                    self.add(photo, "keep" if label.shows_object else "reject")
         if not self.edits:
             several = " Put them in a folder per keyword, or name the keyword."
             raise UsageError(
@@ -121,13 +119,13 @@ class _Draft:
                 + several * (len(self._photos) > 1)
             )
 
-    def _label_names(self, keyword: str, labels: Reader) -> dict[str, str]:
-        """The name under which `labels` lists each photo: as exported, or else as stored."""
+    def _label_names(self, keyword: str, labels: Reader) -> dict[int, str]:
+        """The name under which `labels` lists each photo's row: as exported, or else as stored."""
         photos = self._photos[keyword]
-        names = {image: row["exported"] for image, row in photos.items()}
-        names = {image: name for image, name in names.items() if labels.lists(name)}
+        names = {row: name for row, name in enumerate(texts(photos.exported)) if labels.lists(name)}
         if len(self._photos) == 1:
-            return names or {image: image for image in photos if labels.lists(image)}
+            stored = enumerate(texts(photos.images))
+            return names or {row: image for row, image in stored if labels.lists(image)}
         for name in (each.partition("/")[2] for each in names.values()):
             if labels.lists(f"%/{name}"):  # No keyword has that folder, so the label names none.
                 self.finder.find(name)  # Raises if several keywords have such a photo.

@@ -3,6 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from salientshape.errors import UsageError
 from salientshape.files.redaction import redact
 from salientshape.images.encoding import decode_grey, encode_grey, encode_mask
@@ -28,23 +32,23 @@ class Edit:
     instances: Array | None = field(default=None, repr=False)
 
 
-def readable_photos(stored: StoredKeyword) -> dict[str, Row]:
-    """The photos that can be corrected, by name."""
-    rows = stored.objects(
-        ["image", "url", "sha256", "width", "height", "status", "instances"]
-    ).to_pylist()
-    return {row["image"]: row for row in rows if row["status"] == "ok"}
-
-
 def working_shape(photo: Row) -> tuple[int, int]:
     return shape_within((photo["height"], photo["width"]), WORKING_SIDE)
 
 
 def save_edits(stored: StoredKeyword, edits: Sequence[Edit]) -> None:
     """Store all of the `edits` or, if one is wrong, none."""
-    photos = readable_photos(stored)
+    photos = _readable_photos(stored, [edit.image for edit in edits])
     if rows := [_row(edit, photos.get(edit.image)) for edit in edits]:
         stored.correction_log.add(rows)
+
+
+def _readable_photos(stored: StoredKeyword, images: Sequence[str]) -> dict[str, Row]:
+    """Those of these photos that can be corrected, by name."""
+    named = pc.is_in(stored.objects(["image"])["image"], pa.array(images, pa.string()))
+    columns = ["image", "sha256", "width", "height", "status", "instances"]
+    rows = stored.rows(np.flatnonzero(named.to_numpy()), columns).to_pylist()
+    return {row["image"]: row for row in rows if row["status"] == "ok"}
 
 
 def _row(edit: Edit, photo: Row | None) -> Row:

@@ -1,51 +1,114 @@
 """Find the stored photo that a person means by a name, a path, a URL or an exported file."""
 
 import posixpath
-import unicodedata
-from collections import defaultdict
-from collections.abc import Mapping
+from bisect import bisect
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
+
 from salientshape.errors import UsageError, suggestion
+from salientshape.export.names import photo_stems
 from salientshape.files.redaction import redact
-from salientshape.store.corrections import Row
+from salientshape.store.stored import StoredKeyword
+from salientshape.supervised.columns import texts
+from salientshape.supervised.truth.base import normal, path_parts
+
+MOST_COMPARED = 10_000  # Names among which a suggestion is looked for.
 
 
 class Found(NamedTuple):
+    """`row` is the photo's position in its keyword's `objects`."""
+
     keyword: str
     image: str
+    row: int
+
+
+class Photos:
+    """The readable photos of one keyword, whose exports lie in `folder`."""
+
+    def __init__(self, stored: StoredKeyword, folder: str) -> None:
+        self.keyword, self.folder = stored.partition.keyword, folder
+        table = stored.objects(["image", "url", "rank", "width", "height"])
+        self._all_images = table["image"]
+        self._table = table[: len(table) - table["rank"].null_count]
+        self.images, self.urls = self._table["image"], self._table["url"]
+
+    def size(self, index: int) -> dict[str, int]:
+        return {side: self._table[side][index].as_py() for side in ("width", "height")}
+
+    def found(self, index: int) -> Found:
+        return Found(self.keyword, self.images[index].as_py(), index)
+
+    @cached_property
+    def exported(self) -> pa.ChunkedArray:
+        """The path of each photo in an export."""
+        stems = photo_stems(self.folder, texts(self._all_images), None)
+        paths = (f"{stems[image]}.jpg" for image in texts(self.images))
+        return pa.chunked_array([pa.array(paths, pa.string())])
+
+
+class _Lookup:
+    """The photos by their keys. So as to stay small, it holds only the keys' 64-bit hashes."""
+
+    def __init__(self, keywords: Sequence[Photos], keys: Callable[[Photos], Iterable[str]]) -> None:
+        self._keywords = keywords
+        self._starts = np.cumsum([0, *(len(each.images) for each in keywords)])
+        hashes = np.fromiter(map(hash, chain.from_iterable(map(keys, keywords))), np.int64)
+        self._order = np.argsort(hashes)
+        self._hashes = hashes[self._order]
+
+    def __getitem__(self, key: str) -> Iterator[Found]:
+        start, end = self._hashes.searchsorted([hash(key), hash(key) + 1])
+        for photo in self._order[start:end]:
+            owner = self._starts.searchsorted(photo, "right") - 1
+            yield self._keywords[owner].found(int(photo - self._starts[owner]))
 
 
 class Finder:
-    """Looks among `photos`, which has each keyword's rows by their `image`.
+    """Looks among each keyword's `photos`."""
 
-    A row also has the path at which it is `exported`.
-    """
-
-    def __init__(self, photos: Mapping[str, Mapping[str, Row]]) -> None:
-        self._by_name: dict[str, set[Found]] = defaultdict(set)
-        self._by_stem: dict[str, set[Found]] = defaultdict(set)
+    def __init__(self, photos: Mapping[str, Photos]) -> None:
         self._photos = photos
-        for keyword, rows in photos.items():
-            for image, row in rows.items():
-                for name in (image, row["url"], f"{keyword}/{image}"):
-                    self._by_name[_normal(name)].add(Found(keyword, image))
-                for name in (image, row["exported"]):
-                    self._by_stem[_parts(name)[0]].add(Found(keyword, image))
+
+    @cached_property
+    def _by_name(self) -> list[_Lookup]:
+        return self._lookups(
+            lambda photos: _names(photos.images),
+            lambda photos: _names(photos.urls),
+            lambda photos: _names(photos.images, f"{photos.keyword}/"),
+        )
+
+    @cached_property
+    def _by_stem(self) -> list[_Lookup]:
+        return self._lookups(
+            lambda photos: _stems(photos.images), lambda photos: _stems(photos.exported)
+        )
+
+    def _lookups(self, *keys: Callable[[Photos], Iterable[str]]) -> list[_Lookup]:
+        return [_Lookup([*self._photos.values()], each) for each in keys]
 
     def find(self, name: str, keyword: str | None = None) -> Found:
         """The photo of that exact name; else the one whose path ends most like it."""
+        name = name.strip()
 
-        def within(photos: set[Found]) -> list[Found]:
+        def within(lookups: list[_Lookup], key: str) -> list[Found]:
+            photos = {photo for lookup in lookups for photo in lookup[key]}
             return sorted(each for each in photos if keyword in (None, each.keyword))
 
-        found = within(self._by_name.get(_normal(name), set()))
-        if not found and (alike := within(self._by_stem.get(_parts(name)[0], set()))):
+        found = within(self._by_name, normal(name))
+        if not found and (alike := within(self._by_stem, path_parts(name)[0])):
             fits = {each: self._fit(name, each) for each in alike}
-            found = [each for each, fit in fits.items() if fit and fit == max(fits.values())]
+            best = max(fits.values())
+            found = [each for each, fit in fits.items() if fit and fit == best]
         if not found:
-            names = sorted({each.image for some in self._by_stem.values() for each in within(some)})
-            hint = suggestion(redact(name), names) if names else ""
+            hint = _hint(
+                redact(name), [self._photos[keyword]] if keyword else self._photos.values()
+            )
             raise UsageError(f"There is no readable photo {redact(name)!r}. {hint}")
         if len(found) > 1:
             one, other = (f"{each.keyword}/{each.image}" for each in found[:2])
@@ -57,21 +120,28 @@ class Finder:
 
     def _fit(self, name: str, photo: Found) -> tuple[int, ...]:
         """Greater for a better fit, and empty if the folders that both of them name differ."""
-        folder, _, exported = self._photos[photo.keyword][photo.image]["exported"].partition("/")
+        path = self._photos[photo.keyword].exported[photo.row].as_py()
+        folder, _, exported = path.partition("/")
         same_suffix = posixpath.splitext(name)[1] == posixpath.splitext(photo.image)[1]
-        typed, folders = _parts(name), {_normal(folder), _normal(photo.keyword)}
+        typed, folders = path_parts(name), {normal(folder), normal(photo.keyword)}
         fits = (
             (min(len(typed), len(own)), not folders.isdisjoint(typed[len(own) :]), same_suffix)
-            for own in (_parts(photo.image), _parts(exported))
+            for own in (path_parts(photo.image.strip()), path_parts(exported.strip()))
             if typed[: len(own)] == own[: len(typed)]
         )
         return max(fits, default=())
 
 
-def _normal(name: str) -> str:
-    return unicodedata.normalize("NFC", name.strip()).replace("\\", "/")
+def _names(column: pa.ChunkedArray, prefix: str = "") -> Iterator[str]:
+    return (normal((prefix + name).strip()) for name in texts(column))
 
 
-def _parts(name: str) -> list[str]:
-    """The stem, then the folders from the innermost."""
-    return posixpath.splitext(posixpath.normpath(_normal(name)))[0].split("/")[::-1]
+def _stems(column: pa.ChunkedArray) -> Iterator[str]:
+    return (path_parts(name.strip())[0] for name in texts(column))
+
+
+def _hint(name: str, within: Iterable[Photos]) -> str:
+    """Of very many names, only those near this one in the alphabet are compared with it."""
+    names = sorted({image for photos in within for image in texts(photos.images)})
+    start = max(min(bisect(names, name) - MOST_COMPARED // 2, len(names) - MOST_COMPARED), 0)
+    return suggestion(name, names[start : start + MOST_COMPARED]) if names else ""

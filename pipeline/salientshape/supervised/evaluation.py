@@ -5,10 +5,12 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from salientshape.errors import UsageError
 from salientshape.store.reader import Keywords, StoreReader
 from salientshape.store.stored import StoredKeyword
+from salientshape.supervised.columns import texts
 from salientshape.supervised.cut_scores import LiuScores, RoundScores, score_cuts
 from salientshape.supervised.labels import Labels
 from salientshape.supervised.truth.base import LEGEND_FILE, Label, Legend, Unlabelled
@@ -16,7 +18,7 @@ from salientshape_ops.ranking.pruning import HAS_OBJECT
 from salientshape_ops.scaling import shape_within
 from salientshape_ops.scoring import metrics
 from salientshape_ops.scoring.boxes import match_boxes
-from salientshape_ops.types import WORKING_SIDE
+from salientshape_ops.types import WORKING_SIDE, Array
 
 KEYWORD_FIELD = "{keyword}"
 EMPTY_MASKS = 0.05  # With this share of empty masks, a folder marks absence by them on purpose.
@@ -65,7 +67,7 @@ def evaluate(
     is_shared = bool(truth and len(keywords) > 1 and KEYWORD_FIELD not in truth)
     if is_shared and not str(truth).lower().endswith(".json"):
         raise UsageError(
-            "--truth labels one keyword's photos: say which with --keyword, "
+            "--truth has the labels of one keyword. Name that keyword with --keyword, "
             f"or put {KEYWORD_FIELD} in the path."
         )
     for name in keywords:
@@ -84,37 +86,45 @@ def evaluate(
 
 def score_keyword(stored: StoredKeyword, labels: Labels) -> KeywordScores:
     columns = ["image", "rank", "has_object", "agreement", "width", "height", "objects"]
-    rows = {row["image"]: row for row in stored.objects(columns).to_pylist() if row["rank"]}
-    listed = [image for image in rows if labels.reader.lists(image)]
+    table = stored.objects(columns).combine_chunks()
+    table = table[: len(table) - table["rank"].null_count]
+    names = enumerate(texts(table["image"]))
+    listed = {image: index for index, image in names if labels.reader.lists(image)}
     if not listed:
         raise UsageError(
-            f"No label is named after a readable photo of {stored.record.keyword!r}. The photo "
-            "a/b.jpg has the mask a/b.png in the truth folder, or that `file_name` in COCO JSON."
+            f"No label is named after a readable photo of {stored.record.keyword!r}. For the photo "
+            "a/b.jpg, the truth folder must have the mask a/b.png, or the COCO file must have the "
+            "`file_name` a/b.jpg."
         )
     shows: dict[str, bool] = {}
     matches: list[tuple[int, int, int]] = []
+
+    def row(image: str) -> dict[str, Any]:
+        return table.slice(listed[image], 1).to_pylist()[0]
 
     def read(image: str, shape: tuple[int, ...]) -> Label:
         label = labels.read(image, shape)
         shows[image] = label.shows_object
         if shows[image] and label.boxes is not None:
-            matches.append(match_boxes(_boxes(rows[image]), label.boxes, label.crowds))
+            matches.append(match_boxes(_boxes(row(image)), label.boxes, label.crowds))
         return label
 
     masked, rounds, liu = score_cuts(stored, [*filter(labels.reader.outlines, listed)], read)
-    for image in [image for image in listed if image not in shows]:
-        read(image, shape_within((rows[image]["height"], rows[image]["width"]), WORKING_SIDE))
+    for each in map(row, [image for image in listed if image not in shows]):
+        read(each["image"], shape_within((each["height"], each["width"]), WORKING_SIDE))
     if not any(shows.values()):
         raise UsageError(
             f"None of the {len(shows):,} labels of {stored.record.keyword!r} marks the object."
         )
     hits, found, wanted = np.reshape(matches, (-1, 3)).sum(0).tolist()
     box_f1 = 2 * hits / (found + wanted) if wanted and labels.reader.has_instances else None
-    judged, note = _judged(list(rows.values()), shows, labels)
-    relevant = np.array([shows.get(row["image"], False) for row in judged], bool)
+    labelled, relevant = np.zeros((2, len(table)), bool)
+    indices = [listed[image] for image in shows]
+    labelled[indices], relevant[indices] = True, [*shows.values()]
+    judged, note = _judged(table, labelled, len(shows) - int(relevant.sum()), labels)
     return KeywordScores(
-        *(sum(shows.values()), masked, len(rows) - len(shows), rounds, liu, box_f1, note),
-        **_ranking(relevant, [row["has_object"] for row in judged]),
+        *(sum(shows.values()), masked, len(table) - len(shows), rounds, liu, box_f1, note),
+        **_ranking(relevant[judged], table["has_object"].filter(judged)),
     )
 
 
@@ -123,39 +133,42 @@ def _boxes(row: dict[str, Any]) -> np.ndarray:
     return np.reshape(boxes, (-1, 4)) / ((row["width"], row["height"]) * 2)
 
 
-def _judged(rows: list[dict], shows: dict[str, bool], labels: Labels) -> tuple[list[dict], str]:
-    """The rows on which the ranking is scored, and a note on the photos that have no label."""
-    others = [row for row in rows if row["image"] not in shows]
+def _judged(rows: pa.Table, labelled: Array, absent: int, labels: Labels) -> tuple[Array, str]:
+    """The rows on which the ranking is scored, and a note on the photos that have no label.
+
+    `absent` of the labels say that their photo does not show the object.
+    """
+    every, others, said = np.ones_like(labelled), int((~labelled).sum()), labels.legend.unlabelled
     if not others:
-        return rows, ""
-    said, absent = labels.legend.unlabelled, len(shows) - sum(shows.values())
+        return every, ""
     # Format 1 has `has_object` only for neural runs.
-    seen = sum(row["has_object"] or row["agreement"] >= HAS_OBJECT for row in others)
-    start = f"{len(others):,} of {len(rows):,} photos have no label"
+    sees = rows["has_object"].fill_null(False).to_numpy()
+    seen = int((sees | (rows["agreement"].to_numpy() >= HAS_OBJECT))[~labelled].sum())
+    start = f"{others:,} of {len(rows):,} photos have no label"
     how = "write `unlabelled: {0}` in " + LEGEND_FILE + " or give `evaluate` `--unlabelled {0}`."
-    lists_absence = labels.reader.lists_absence or absent >= max(EMPTY_MASKS * len(shows), 2)
-    if said == "absent" or not (said or lists_absence or seen > len(others) / 2):
+    lists_absence = labels.reader.lists_absence or absent >= max(EMPTY_MASKS * labelled.sum(), 2)
+    if said == "absent" or not (said or lists_absence or seen > others / 2):
         advice = "" if said else f" If they are only unlabelled, {how.format('skip')}"
-        return rows, f"{start}, and count as not showing the object.{advice}"
+        return every, f"{start}, and count as not showing the object.{advice}"
     if not (said or lists_absence):
         start += f" although the run sees the object in {seen:,} of them"
     advice = "" if said else f" If they do not show the object, {how.format('absent')}"
     if not absent:
-        return [], f"{start}, and no label marks a wrong one, so the ranking has no score.{advice}"
-    judged = [row for row in rows if row["image"] in shows]
-    return judged, f"{start}, and are left out of the ranking's scores.{advice}"
+        outcome = "no label marks a wrong one, so the ranking has no score"
+        return ~every, f"{start}, and {outcome}.{advice}"
+    return labelled, f"{start}, and are left out of the ranking's scores.{advice}"
 
 
-def _ranking(relevant: np.ndarray, has_object: list[bool | None]) -> dict[str, Any]:
+def _ranking(relevant: Array, has_object: pa.ChunkedArray) -> dict[str, Any]:
     if not len(relevant):
         return {}
-    said = np.array(has_object, bool)
+    said = has_object.fill_null(False).to_numpy()
     f1 = float(2 * np.sum(said & relevant) / (said.sum() + relevant.sum()))
     return {
         "p_at_50": metrics.precision_at(relevant, 50),
         "p_at_100": metrics.precision_at(relevant, 100),
         "ap": metrics.average_precision(relevant),
-        "has_object_f1": None if has_object[0] is None else f1,
+        "has_object_f1": f1 if has_object[0].is_valid else None,
     }
 
 

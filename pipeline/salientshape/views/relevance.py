@@ -1,39 +1,47 @@
 """A stored keyword's relevance under new verdicts, without a run."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pyarrow.compute as pc
 
-from salientshape.store.stored import StoredKeyword
-from salientshape_ops.ranking.relevance import relevance, signs
-from salientshape_ops.vectors import stacked
+from salientshape.views.loaded import LINKS, LoadedKeyword
+from salientshape_ops.ranking.relevance import fit_relevance, obeyed, sample_of
+from salientshape_ops.types import Array
 
-_COLUMNS = [
-    *("image", "status", "sha256", "duplicate_of", "near_duplicate_of"),
-    *("summary", "distance", "relevance", "agreement"),
-]
+COLUMNS = ("image", *LINKS, "status", "verdict", "distance", "relevance", "agreement")
+"""What it needs of a `LoadedKeyword`."""
+
+PHOTOS_AT_ONCE = 1024
 
 
 class LiveRelevance:
-    """The summaries of a keyword's photos, loaded once."""
+    """It learns from the photos that a run would learn from: those that are not copies, by name."""
 
-    def __init__(self, stored: StoredKeyword) -> None:
-        table = stored.objects(_COLUMNS).filter(pc.field("status") == "ok")
-        table = table.sort_by("image")  # As a run sees them.
-        originals = pc.coalesce(table["near_duplicate_of"], table["duplicate_of"], table["image"])
-        distinct = table.filter(pc.equal(originals, table["image"]))
-        self._images, self._contents = table["image"].to_pylist(), distinct["sha256"].to_pylist()
-        self._originals = pc.index_in(originals, distinct["image"].combine_chunks()).to_numpy()
-        self._summaries = stacked(distinct["summary"].to_pylist())
-        self._distances = distinct["distance"].to_numpy()
+    def __init__(self, keyword: LoadedKeyword) -> None:
+        table, self._summaries = keyword.table(), keyword.summaries()
+        self._originals = keyword.originals
+        self._is_readable = pc.equal(table["status"], "ok").to_numpy()
+        is_distinct = self._is_readable & (self._originals == np.arange(len(keyword)))
+        by_name = pc.sort_indices(keyword.images).to_numpy().astype(np.intp)
+        self._distinct = by_name[is_distinct[by_name]]
+        self._is_known = self._summaries.view(np.uint16).max(axis=1, initial=0) > 0
+        self._distances = table["distance"].to_numpy()
         # What the words said stands, and so does the relevance of format 1, which has no summaries.
-        stands = stored.record.settings.appearance == "neural" or not self._summaries.any()
-        said = pc.coalesce(distinct["relevance"], distinct["agreement"])
-        self._given = said.to_numpy() if stands else None
+        stands = keyword.stored.record.settings.appearance == "neural" or not self._is_known.any()
+        self._given = keyword.relevance if stands else None
 
-    def under(self, verdicts: Mapping[str, str]) -> dict[str, float]:
-        """Each readable photo's relevance by `image`, given "keep" or "reject" by `sha256`."""
-        said = signs(map(verdicts.get, self._contents))
-        chances = relevance(self._summaries, self._distances, said, self._given)
-        return dict(zip(self._images, np.take(chances, self._originals).tolist(), strict=True))
+    def under(self, verdicts: Array) -> Array:
+        """Each photo's relevance, or NaN if it failed. A verdict is 1 to keep, -1 to reject."""
+        distinct, given = self._distinct, self._given
+        sample = distinct[sample_of(self._is_known[distinct], verdicts[distinct])]
+        fitted = fit_relevance(
+            *(self._summaries[sample], self._distances[sample], verdicts[sample]),
+            None if given is None else given[sample],
+        )
+        chances = np.empty(len(verdicts))
+        for start in range(0, len(chances), PHOTOS_AT_ONCE):
+            rows = slice(start, start + PHOTOS_AT_ONCE)
+            summaries = self._summaries[rows].astype(np.float32)
+            chances[rows] = fitted.chances(summaries, None if given is None else given[rows])
+        chances[sample] = fitted.own
+        chances = obeyed(chances, verdicts)[self._originals]
+        return np.where(self._is_readable, chances, np.nan).astype(np.float32)

@@ -1,23 +1,23 @@
 """A new sketch against stored shapes. No photo is decoded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from salientshape.files.storage import concurrently
 from salientshape.images.drawings import poses
-from salientshape.store.layout import Partition
-from salientshape.store.stored import StoredKeyword
-from salientshape_ops.ranking.vote import VOTERS, voted
-from salientshape_ops.shape.describe import unpacked
+from salientshape.views.loaded import LINKS, LoadedKeyword, flattened
+from salientshape_ops.ranking.vote import CENSUS, VOTERS, fit_vote
+from salientshape_ops.shape.describe import MOST_OBJECTS, SHAPE
 from salientshape_ops.shape.index import ShapeIndex
-from salientshape_ops.types import Mask
-from salientshape_ops.vectors import stacked
+from salientshape_ops.types import Array, Mask
+from salientshape_ops.vectors import evenly_spaced
 
-_LEFT_OUT_BY = ("duplicate_of", "near_duplicate_of", "verdict")
+COLUMNS = ("image", *LINKS, "status", "verdict", "relevance", "agreement")
+"""What a search needs of each `LoadedKeyword`."""
 
 
 @dataclass(frozen=True)
@@ -30,34 +30,66 @@ class Match:
 
 
 class Search:
-    """The shapes and summaries of some keywords, loaded once, without copies or rejected photos."""
+    """The shapes and summaries of some keywords, loaded once, without copies or rejected photos.
 
-    def __init__(self, partitions: Sequence[Partition]) -> None:
-        tables = concurrently(_searchable, partitions)
-        self._keywords = [partition.keyword for partition in partitions]
-        self._ends = np.cumsum([len(table) for table in tables])
-        table = pa.concat_tables(tables)
-        self._images = table["image"]
-        self._index = ShapeIndex(*unpacked(table["shapes"].to_pylist()))
-        self._summaries = stacked(table["summary"].to_pylist())
-        # Format 1 has `relevance` only for neural runs.
-        self._relevance = pc.coalesce(table["relevance"], table["agreement"]).to_numpy()
+    The photos of all the keywords are numbered through, in the order of their rows.
+    """
+
+    def __init__(self, keywords: Sequence[LoadedKeyword]) -> None:
+        self._keywords = keywords
+        self._starts = np.cumsum([0, *map(len, keywords)])
+        self._relevance = np.concatenate([each.relevance for each in keywords])
+        self._summaries = concurrently(LoadedKeyword.summaries, keywords)
+        searched = np.concatenate(concurrently(_searched, keywords))
+        self._index = ShapeIndex.gathered(_shapes(keywords, searched), MOST_OBJECTS * len(searched))
+        photos = np.flatnonzero(searched)
+        self._census = self._described(photos[evenly_spaced(len(photos), CENSUS)])
 
     def best(self, silhouettes: list[Mask], top: int) -> list[Match]:
         """The `top` photos nearest to any of the silhouettes, best first."""
-        photos, distances = self._index.search(poses(silhouettes), max(top, VOTERS))
-        distances = voted(self._summaries, self._relevance, photos, distances)
-        best = np.argsort(distances, kind="stable")[:top]
-        owners = np.searchsorted(self._ends, photos[best], side="right")
         return [
-            Match(self._keywords[owner], self._images[int(photo)].as_py(), float(distance))
-            for owner, photo, distance in zip(owners, photos[best], distances[best], strict=True)
+            Match(keyword.stored.partition.keyword, keyword.images[index].as_py(), distance)
+            for keyword, index, distance in self.nearest(silhouettes, top)
         ]
 
+    def nearest(self, silhouettes: list[Mask], top: int) -> list[tuple[LoadedKeyword, int, float]]:
+        """As `best`, but each match is its keyword, its index there and its distance."""
+        photos, distances = self._index.search(poses(silhouettes), max(top, VOTERS))
+        matched = self._described(photos)
+        distances = distances * fit_vote(*matched, distances, *self._census).penalties(*matched)
+        best = np.argsort(distances, kind="stable")[:top]
+        found = zip(*self._located(photos[best]), distances[best].tolist(), strict=True)
+        return [(self._keywords[owner], int(index), distance) for owner, index, distance in found]
 
-def _searchable(partition: Partition) -> pa.Table:
-    columns = ["image", "shapes", "summary", "relevance", "agreement"]
-    table = StoredKeyword(partition).objects([*columns, *_LEFT_OUT_BY])
-    is_copy = pc.field("duplicate_of").is_valid() | pc.field("near_duplicate_of").is_valid()
-    is_rejected = pc.field("verdict").isin(["reject"])
-    return table.filter(pc.field("shapes").is_valid() & ~is_copy & ~is_rejected).select(columns)
+    def _located(self, photos: Array) -> tuple[Array, Array]:
+        owners = np.searchsorted(self._starts, photos, side="right") - 1
+        return owners, photos - self._starts[owners]
+
+    def _described(self, photos: Array) -> tuple[Array, Array]:
+        """The summaries and the relevance of these photos."""
+        width = max(each.shape[1] for each in self._summaries)
+        summaries = np.zeros((len(photos), width), np.float16)
+        owners, indices = self._located(photos)
+        for owner in np.unique(owners):
+            own, rows = self._summaries[owner], owners == owner
+            summaries[rows, : own.shape[1]] = own[indices[rows]]
+        return summaries, self._relevance[photos]
+
+
+def _searched(keyword: LoadedKeyword) -> Array:
+    """Which photos are readable, and neither copies nor rejected."""
+    table = keyword.table()
+    left_out = [table[link].is_valid() for link in LINKS]
+    left_out += [pc.not_equal(table["status"], "ok"), pc.equal(table["verdict"], "reject")]
+    return ~np.any([each.fill_null(False).to_numpy() for each in left_out], axis=0)
+
+
+def _shapes(keywords: Sequence[LoadedKeyword], searched: Array) -> Iterator[tuple[Array, Array]]:
+    """The `SHAPE` records of the `searched` photos and each one's photo, a row group at a time."""
+    opened = concurrently(lambda keyword: keyword.chunks(["shapes"]), keywords)
+    start = 0
+    for chunk in chain.from_iterable(opened):
+        wanted = searched[start : start + len(chunk)]
+        shapes, counts = flattened(chunk["shapes"].filter(wanted), SHAPE)
+        yield shapes, np.repeat(start + np.flatnonzero(wanted), counts)
+        start += len(chunk)

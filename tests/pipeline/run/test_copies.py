@@ -6,8 +6,8 @@ from random import Random
 from PIL import Image
 
 from salientshape.results import Results
-from salientshape.views.relevance import LiveRelevance
 from tests.support import copies
+from tests.support.app import live_relevance
 from tests.support.commands import run_serially
 
 
@@ -40,5 +40,5 @@ def test_copies_are_linked_to_the_best_one_and_sway_nothing(photos, tmp_path):
     assert after.stored("fish").exemplars() == before.stored("fish").exemplars()
     shows = [row["has_object"] for row in rows.values()]
     assert shows[:-1] == sorted(shows[:-1], reverse=True)
-    live = LiveRelevance(after.stored("fish")).under({})
+    live = live_relevance(after, "fish", {})
     assert all(abs(live[name] - row["relevance"]) < 1e-5 for name, row in rows.items())

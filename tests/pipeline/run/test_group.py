@@ -10,7 +10,7 @@ from salientshape.cli.progress import _line
 from salientshape.results import Results
 from salientshape.run.events import Finished
 from salientshape.run.request import make_request
-from salientshape.views.relevance import LiveRelevance
+from tests.support.app import live_relevance
 from tests.support.commands import run_serially
 
 
@@ -39,14 +39,13 @@ def test_verdicts_turn_the_keyword_at_once_and_in_the_next_run(collection, tmp_p
     names = sorted(each.name for each in photos.iterdir())
     run_serially(photos, out)
     rows = {row["image"]: row for row in Results(out).objects().to_pylist()}
-    live = LiveRelevance(Results(out).stored("mixed"))
-    assert live.under({}) == pytest.approx(
+    assert live_relevance(Results(out), "mixed", {}) == pytest.approx(
         {name: rows[name]["relevance"] for name in names}, abs=1e-6
     )
     assert all(rows[name]["has_object"] for name in names[:14])
 
-    said = dict.fromkeys(names[:2], "reject") | dict.fromkeys(names[-2:], "keep")
-    turned = live.under({rows[name]["sha256"]: verdict for name, verdict in said.items()})
+    said = dict.fromkeys(names[:2], -1) | dict.fromkeys(names[-2:], 1)
+    turned = live_relevance(Results(out), "mixed", said)
     assert [name for name in names if turned[name] >= 0.5] == names[14:]
     Results(out).correct("mixed", keep=names[-2:], reject=names[:2])
     run_serially(photos, out)

@@ -1,5 +1,6 @@
 """What every reader of labels returns, and what the user may say about the labels."""
 
+import posixpath
 import unicodedata
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
@@ -112,6 +113,11 @@ def same_name(one: str, other: str) -> bool:
 def normal(path: str) -> str:
     """A path as it is compared, whichever system wrote it."""
     return unicodedata.normalize("NFC", path).replace("\\", "/")
+
+
+def path_parts(path: str) -> list[str]:
+    """A photo's stem, then its folders from the innermost."""
+    return posixpath.splitext(posixpath.normpath(normal(path)))[0].split("/")[::-1]
 
 
 def check_proportions(what: str, size: tuple[float, float], shape: tuple[int, int]) -> None:

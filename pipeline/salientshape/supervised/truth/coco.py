@@ -16,7 +16,7 @@ from salientshape.supervised.truth.base import (
     Legend,
     check_proportions,
     how_to_say,
-    normal,
+    path_parts,
     same_name,
 )
 from salientshape.supervised.truth.masks import on_grid
@@ -88,7 +88,7 @@ class CocoFile:
         self.has_masks = any(a.has_mask for some in self._annotations.values() for a in some)
         self._images = defaultdict(list)
         for image in content.images:
-            self._images[_parts(image.file_name)[0]].append(image)
+            self._images[path_parts(_without_query(image.file_name))[0]].append(image)
 
     def lists(self, image: str) -> bool:
         return self._entry(image) is not None
@@ -150,10 +150,10 @@ class CocoFile:
 
     def _entry(self, image: str) -> _Image | None:
         """The entry whose path ends as the photo's does. Either may have more folders in front."""
-        own = _parts(image)
+        own = path_parts(_without_query(image))
         fits = defaultdict(list)
         for entry in self._images.get(own[0], ()):
-            other = _parts(entry.file_name)
+            other = path_parts(_without_query(entry.file_name))
             if all(a == b for a, b in zip(own, other, strict=False)):
                 same_suffix = image.endswith(posixpath.splitext(entry.file_name)[1])
                 fits[own == other, min(len(own), len(other)), same_suffix].append(entry)
@@ -168,10 +168,8 @@ class CocoFile:
         return best
 
 
-def _parts(path: str) -> list[str]:
-    """A photo's stem, then its folders from the innermost."""
-    path = path.partition("?")[0] if "://" in path else path
-    return posixpath.splitext(posixpath.normpath(normal(path)))[0].split("/")[::-1]
+def _without_query(path: str) -> str:
+    return path.partition("?")[0] if "://" in path else path
 
 
 def _corners(box: "tuple[float, ...] | cv2.typing.Rect") -> Array:

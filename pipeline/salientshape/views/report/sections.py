@@ -4,6 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from salientshape.errors import SalientShapeError
 from salientshape.images.encoding import decode_mask
 from salientshape.store.kept import COLUMNS, REASONS, reasons
@@ -16,6 +20,7 @@ if TYPE_CHECKING:
     from salientshape.views.report.colors import Colors
 
 CHOICE_PER_PANEL = 12  # How many of the best photos are compared to find each panel's.
+MOST_NAMED = 2000  # Failed photos of one status that are listed.
 
 
 @dataclass(frozen=True)
@@ -66,16 +71,26 @@ class Panel:
     steps: dict[str, Picture]
 
 
+@dataclass(frozen=True)
+class Failure:
+    """The `count` photos with one status. All but the `unnamed` are listed under their `causes`."""
+
+    status: str
+    count: int
+    causes: dict[str, list[str]]
+    unnamed: int
+
+
 @dataclass
 class Section:
-    """`failures` lists the photos by status and cause. `unscored` says why the truth is unused."""
+    """`unscored` says why the truth is unused."""
 
     record: Record
     sketches: list[Sketch]
     top: list[Shown]
     left_out: list[Reason]
     kept: int
-    failures: dict[str, dict[str, list[str]]]
+    failures: list[Failure]
     panels: list[Panel] | None = None
     colors: "Colors | None" = None
     scores: "KeywordScores | None" = None
@@ -84,24 +99,25 @@ class Section:
 
 def section(stored: StoredKeyword, detail: Detail) -> Section:
     table = stored.objects(["image", "error", "rank", *COLUMNS])
-    rows = table.append_column("reason", reasons(table)).to_pylist()
-    ranked = [row for row in rows if row["rank"] is not None]
-    kept = [row for row in ranked if row["reason"] is None]
+    table = table.append_column("reason", reasons(table))
+    readable = len(table) - table["rank"].null_count
+    ranked, failed = table[:readable].select(["image", "rank", "reason"]), table[readable:]
+    kept = ranked.filter(ranked["reason"].is_null())
     found = Section(
         record=stored.record,
         sketches=[*map(_sketch, stored.sketches())] if stored.record.sketches else [],
         top=_shown(stored, kept[: detail.top], "cutout", detail.side),
         left_out=_left_out(stored, ranked, detail),
         kept=len(kept),
-        failures=_by_cause(rows[len(ranked) :]),
+        failures=_failures(failed),
     )
-    if ranked and stored.truth:
+    if readable and stored.truth:
         _score(found, stored, stored.truth)
     if detail.brief:
         return found
-    failed = {row["image"] for row in rows[len(ranked) :]}  # An exemplar may fail a later round.
-    best = [image for image in stored.exemplars() if image not in failed]
-    best = best or [row["image"] for row in kept[: stored.record.settings.exemplars]]
+    exemplars = pa.array(stored.exemplars(), pa.string())  # One of them may fail a later round.
+    best = exemplars.filter(pc.invert(pc.is_in(exemplars, failed["image"]))).to_pylist()
+    best = best or kept["image"][: stored.record.settings.exemplars].to_pylist()
     if best:
         # Imported here because it loads numba, which a brief report has no use for.
         from salientshape.views.report.colors import colors
@@ -116,28 +132,32 @@ def _sketch(row: dict) -> Sketch:
     return Sketch(row["name"], drawing, silhouette_picture(decode_mask(row["silhouette"])))
 
 
-def _shown(stored: StoredKeyword, rows: list[dict], view: View, side: int) -> list[Shown]:
-    drawn = pictures(stored, [row["image"] for row in rows], view, side) if rows else []
-    return [Shown(row["image"], row["rank"], each) for row, each in zip(rows, drawn, strict=True)]
+def _shown(stored: StoredKeyword, photos: pa.Table, view: View, side: int) -> list[Shown]:
+    images, ranks = photos["image"].to_pylist(), photos["rank"].to_pylist()
+    return [*map(Shown, images, ranks, pictures(stored, images, view, side) if images else [])]
 
 
-def _left_out(stored: StoredKeyword, ranked: list[dict], detail: Detail) -> list[Reason]:
+def _left_out(stored: StoredKeyword, ranked: pa.Table, detail: Detail) -> list[Reason]:
     """Each reason that applies, with examples from its best photo to its worst."""
     found = []
     for name, meaning in REASONS.items():
-        if rows := [row for row in ranked if row["reason"] == name]:
+        if rows := ranked.filter(pc.equal(ranked["reason"], name)):
             count = min(detail.examples, len(rows))
-            spread = [rows[(2 * index + 1) * len(rows) // (2 * count)] for index in range(count)]
-            examples = _shown(stored, spread, "outline", detail.side)
+            spread = (2 * np.arange(count) + 1) * len(rows) // max(2 * count, 1)
+            examples = _shown(stored, rows.take(spread), "outline", detail.side)
             found.append(Reason(name, meaning, len(rows), examples))
     return found
 
 
-def _by_cause(failed: list[dict]) -> dict[str, dict[str, list[str]]]:
-    groups: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for row in failed:
-        groups[row["status"]][row["error"]].append(row["image"])
-    return groups
+def _failures(failed: pa.Table) -> list[Failure]:
+    found = []
+    for status in sorted(failed["status"].unique().to_pylist()):
+        rows = failed.select(["image", "error"]).filter(pc.equal(failed["status"], status))
+        causes = defaultdict(list)
+        for row in rows[:MOST_NAMED].to_pylist():
+            causes[row["error"]].append(row["image"])
+        found.append(Failure(status, len(rows), causes, max(len(rows) - MOST_NAMED, 0)))
+    return found
 
 
 def _panels(stored: StoredKeyword, best: list[str], detail: Detail) -> list[Panel]:

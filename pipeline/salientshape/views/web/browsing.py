@@ -1,5 +1,6 @@
 """The routes that read. A request names a photo by digests, so no path in it reaches storage."""
 
+import time
 from typing import Annotated
 
 from fastapi import APIRouter, BackgroundTasks, Query
@@ -20,6 +21,7 @@ from salientshape_ops.types import WORKING_SIDE
 
 MAX_PHOTOS = 240  # In one answer.
 MAX_COPIES = 24  # That are shown beside a photo.
+HEAD_START = 1e-6  # Seconds per listed photo that a page's pictures get before the shapes load.
 
 Count = Annotated[int, Query(ge=1, le=MAX_PHOTOS)]
 Filter = Annotated[str, Query(pattern=f"^({'|'.join(FILTERS)})$")]
@@ -49,6 +51,7 @@ def photos(
     """If the user `may_draw` next, the shapes are loaded once the answer has gone."""
     listing = cache.read(lambda snapshot: Listing(snapshot.select(keyword), filter, name))
     if may_draw:
+        later.add_task(time.sleep, HEAD_START * listing.counts["all"])
         later.add_task(cache.read, lambda snapshot: snapshot.search(keyword))
     return {"photos": listing.page(start, count), "total": len(listing), "counts": listing.counts}
 
@@ -66,10 +69,10 @@ def photo(
 
     def described(snapshot: Snapshot) -> Json:
         rows = snapshot.by_id[keyword_id]
-        index = rows.by_id[photo_id]
-        copies = [rows.describe(each) for each in rows.copies(index)[:MAX_COPIES]]
+        index = rows.run.index_of(photo_id)
+        own, *copies = rows.describe([index, *rows.run.copies(index)[:MAX_COPIES]])
         neighbours = Listing(snapshot.select(keyword), filter, name).neighbours(rows, index)
-        return rows.describe(index) | neighbours | {"copies": copies}
+        return own | neighbours | {"copies": copies}
 
     return cache.read(described)
 
@@ -89,7 +92,7 @@ def search(
     try:
         shape = pictured_silhouette(sketch) if drawing is None else silhouette(drawing)
     except SketchError as error:
-        return {"hint": f"No shape yet: {error}."}
+        return {"hint": f"There is no shape yet: {error}."}
     matches = cache.read(lambda snapshot: snapshot.matches(keyword, shape, top))
     return {"silhouette": silhouette_picture(shape).uri, "photos": matches}
 
@@ -125,7 +128,7 @@ def picture(
 
     def drawn(snapshot: Snapshot) -> Response:
         rows, index = snapshot.photo(keyword_id, photo_id)
-        [shown] = pictures(rows.stored, [rows.rows[index]["image"]], view, side)
+        [shown] = pictures(rows.stored, [rows.run.image(index)], view, side)
         kept = _FOR_GOOD if version == rows.picture_version(index) else "no-store"
         return Response(shown.data, headers={"Cache-Control": kept}, media_type=shown.media_type)
 

@@ -14,7 +14,8 @@ from salientshape.files.storage import Location, concurrently
 from salientshape.store.layout import MARKER, Partition, Store, keyword_of
 from salientshape.store.stored import DamagedKeywordError, StoredKeyword
 from salientshape.views.search import Search
-from salientshape.views.web.keyword_rows import Json, KeywordRows, LoadedRun, Version
+from salientshape.views.web.keyword_rows import Json, KeywordRows, Version, described
+from salientshape.views.web.loaded_run import LoadedRun
 from salientshape_ops.types import Mask
 
 R = TypeVar("R")
@@ -32,7 +33,8 @@ class Snapshot:
         self.keywords = {each.keyword: each for each in keywords}
         self.damaged = damaged
         self.by_id = {each.id: each for each in keywords}
-        self._searches: dict[str | None, Search] = {}
+        self.photos = sum(map(len, keywords))
+        self._searches: dict[tuple[LoadedRun, ...], Search] = {}
         self._loading = threading.Lock()
 
     def select(self, keyword: str | None) -> list[KeywordRows]:
@@ -46,7 +48,7 @@ class Snapshot:
     def photo(self, keyword_id: str, photo_id: str) -> tuple[KeywordRows, int]:
         """A readable photo's keyword and index; or a `LookupError`."""
         rows = self.by_id[keyword_id]
-        if rows.filters["failed"][index := rows.by_id[photo_id]]:
+        if rows.filters["failed"][index := rows.run.index_of(photo_id)]:
             raise LookupError(photo_id)
         return rows, index
 
@@ -55,7 +57,7 @@ class Snapshot:
             {
                 "keyword": each.keyword,
                 "version": each.version,
-                "photos": len(each.rows),
+                "photos": len(each),
                 "sketches": [
                     f"api/sketches/{each.id}/{n}" for n in range(len(each.stored.record.sketches))
                 ],
@@ -66,20 +68,22 @@ class Snapshot:
 
     def search(self, keyword: str | None) -> Search | None:
         """The shapes, kept loaded; None if there is no photo to search."""
-        stored = (each.stored for each in self.select(keyword))
-        partitions = [each.partition for each in stored if each.record.readable]
+        runs = tuple(each.run for each in self.select(keyword) if each.stored.record.readable)
         with self._loading:
-            if partitions and keyword not in self._searches:
-                self._searches[keyword] = Search(partitions)
-            return self._searches.get(keyword)
+            if runs and runs not in self._searches:
+                self._searches[runs] = Search(runs)
+            return self._searches.get(runs)
 
     def matches(self, keyword: str | None, silhouette: Mask, top: int) -> list[Json]:
         search = self.search(keyword)
-        photos = []
-        for match in search.best([silhouette], top) if search else []:
-            rows = self.keywords[match.keyword]
-            photos.append(rows.describe(rows.by_image[match.image]) | {"distance": match.distance})
-        return photos
+        found = search.nearest([silhouette], top) if search else []
+        photos = described(
+            [(self.keywords[run.stored.partition.keyword], at) for run, at, _ in found]
+        )
+        return [
+            photo | {"distance": distance}
+            for photo, (*_, distance) in zip(photos, found, strict=True)
+        ]
 
 
 class ResultsCache:

@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 from fastapi import APIRouter, Depends
 
-from salientshape.review.edits import Edit, save_edits
 from salientshape.store.corrections import Action
 from salientshape.views.pictures import outline, picture
 from salientshape.views.web.cache import ResultsCache
@@ -28,11 +27,11 @@ def queue(cache: Cache, skipped: list[str], keyword: str | None = None) -> Json:
     for rows, priorities in cache.read(
         lambda snapshot: [(each, each.priorities.copy()) for each in snapshot.select(keyword)]
     ):
-        priorities[rows.indices_of(skipped)] = np.inf
+        priorities[rows.run.indices_of(skipped)] = np.inf
         left += int(np.isfinite(priorities).sum())
         doubtful += int((priorities < 0).sum())
         if np.isfinite(priorities).any():
-            firsts.append((priorities.min(), rows.url(int(priorities.argmin()))))
+            firsts.append((priorities.min(), rows.run.url(int(priorities.argmin()))))
     return {"photo": min(firsts)[1] if firsts else None, "left": left, "doubtful": doubtful}
 
 
@@ -69,8 +68,10 @@ def _store(
     action: Action,
     mask_of: Callable[[KeywordRows, int], Mask] | None = None,
 ) -> Json:
+    from salientshape.review.edits import Edit, save_edits  # It loads numba, which takes a while.
+
     rows, index = cache.refresh().photo(keyword_id, photo_id)
-    row = rows.rows[index]
+    row = rows.row(index)
     # A verdict that is sent again after a lost answer must not need two undos.
     if action != row["verdict"]:
         save_edits(

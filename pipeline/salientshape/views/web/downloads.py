@@ -9,21 +9,21 @@ from fastapi.responses import Response
 from salientshape.errors import SalientShapeError
 from salientshape.export.cutouts import cutout_file
 from salientshape.files.redaction import explain
-from salientshape.views.web.captions import download_names
+from salientshape.views.web.captions import download_name
 from salientshape.views.web.keyword_rows import Json, KeywordRows
 
-ORIGINAL_SECONDS = (
-    15.0  # A browser has six connections, which a silent host must not hold for long.
-)
+# A browser has six connections, which a silent host must not hold for long.
+ORIGINAL_SECONDS = 15.0
 
 _cutting = threading.Lock()  # One at a time, since a large photo takes hundreds of megabytes.
 
 
 def cutout_download(keyword: KeywordRows, index: int) -> Response:
     """If the original cannot be had, the stored copy is cut, and `X-Original-Error` says why."""
-    row, stored = keyword.rows[index], keyword.stored
+    stored = keyword.stored
+    [row] = stored.rows([index], ["image", "url", "sha256"]).to_pylist()
     [cut] = stored.cuts(stored.last_round, [row["image"]], ["mask"])
-    name = download_names(keyword.keyword, keyword.captions)[index]
+    name = download_name(keyword.keyword, keyword.run.images, index)
     headers = {"Cache-Control": "no-store"}
     try:
         data = _original(keyword, row)
@@ -43,7 +43,7 @@ def _original(keyword: KeywordRows, row: Json) -> bytes:
 
     def read() -> None:
         try:
-            original.set_result(keyword.run.originals.read(row["image"], row["url"], row["sha256"]))
+            original.set_result(keyword.run.files.read(row["image"], row["url"], row["sha256"]))
         except Exception as error:
             original.set_exception(error)
 

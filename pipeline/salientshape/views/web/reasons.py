@@ -9,8 +9,8 @@ _PRUNED = {
     "scene_complexity": "its scene is among the most cluttered",
     "imprecise_cut": "its cut is among the least precise",
     "incompleteness": "the edge of the photo seems to cut its object off",
-    "circularity": "its shape is among the least like the sketch's in roundness",
-    "solidity": "its shape is among the least like the sketch's in its indentations",
+    "circularity": "its roundness is among the furthest from the sketch's",
+    "solidity": "its indentations are among the least like the sketch's",
     "fourier": "its outline is among the least like the sketch's",
 }
 
@@ -23,9 +23,9 @@ def outcome(reason: str | None) -> str:
 def explanation(row: dict[str, Any], original: str, changing: bool) -> str:
     """`original` names the best copy of the row's picture. The next run turns a `changing` one."""
     if changing and row["reason"]:
-        return "It is dropped, but the corrections speak for it, so the next run will keep it."
+        return "It is dropped now, but after the corrections the next run will keep it."
     if changing:
-        return "It is kept, but the corrections speak against it, so the next run will drop it."
+        return "It is kept now, but after the corrections the next run will drop it."
     if row["reason"] == "failed":
         return f"It could not be used. {row['error']}"
     if row["reason"] == "copy":

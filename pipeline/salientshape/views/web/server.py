@@ -16,20 +16,21 @@ from salientshape.views.pictures import pictures
 from salientshape.views.web.app import create_app
 from salientshape.views.web.cache import ResultsCache, Snapshot
 from salientshape.views.web.guard import EVERY_INTERFACE
-from salientshape_ops.cut.strokes import Stroke, recut_with_stroke
 from salientshape_ops.shape.sketch import silhouette
 
 SHUTDOWN_SECONDS = 3  # For requests that are under way.
+MOST_WARMED = 100_000  # With more photos than this, the first page does not wait for the shapes.
 
 
 def serve_results(url: str, host: str, port: int, ready: Callable[[str, str | None], None]) -> None:
-    """Call `ready` once the first stroke would be answered at full speed.
+    """Call `ready` once the first page, and in small results the first stroke, would be quick.
 
     It gets the app's address and, if that is read-only, the address that may write.
     """
     cache = ResultsCache(Store.open(url))
     with _listener(host, port) as listener:
-        _warm_up(cache)
+        if cache.refresh().photos <= MOST_WARMED:
+            _warm_up(cache)
         is_local = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
         token = None if is_local else secrets.token_urlsafe(24)
         config = uvicorn.Config(
@@ -60,6 +61,8 @@ def _listener(host: str, port: int) -> socket.socket:
 
 def _warm_up(cache: ResultsCache) -> None:
     """Load the shapes, the kernels and the photos' places, by searching for a circle."""
+    from salientshape_ops.cut.strokes import Stroke, recut_with_stroke
+
     drawing = cv2.circle(np.full((400, 400, 3), 255, np.uint8), (200, 200), 140, (0, 0, 0), 3)
 
     def search_and_show(snapshot: Snapshot) -> None:

@@ -9,7 +9,7 @@ import pytest
 from salientshape.errors import UsageError
 from salientshape.results import Results
 from salientshape.supervised.evaluation import evaluate
-from salientshape.views.report import charts, page
+from salientshape.views.report import charts, page, sections
 from salientshape.views.report.sections import section
 from tests.support import odd
 from tests.support.commands import cli, run_serially
@@ -55,7 +55,7 @@ def test_figures_agree_with_the_table_and_with_evaluate(results, whole):
         assert f"1 {rows[0]['image']}" in whole.text
         for stage, count in Counter(filter(None, (row["dropped_by"] for row in rows))).items():
             assert f"{stage} {count}" in whole.text
-        assert f"From all {scores.labelled} labelled photos" in whole.text
+        assert f"over the {scores.labelled} labelled photos" in whole.text
         for number, each in enumerate(scores.rounds):
             values = (each.precision, each.recall, each.f_beta, each.iou)
             assert f"Round {number} {''.join(f'{value:.3f}' for value in values)}" in whole.text
@@ -100,7 +100,7 @@ def test_a_neural_prior_gets_colours_fitted_to_its_best_cuts(results):
     assert chances == sorted(chances, reverse=True) and chances[0] > 0.8 > 0.2 > chances[-1]
 
 
-def test_no_sketch_lost_truth_and_a_keyword_of_failures(collection, tmp_path):
+def test_no_sketch_lost_truth_and_a_keyword_of_failures(collection, tmp_path, monkeypatch):
     odd.odd_photos(collection, tmp_path / "photos", 2)
     truth = shutil.copytree(collection.parent / "fish" / "masks", tmp_path / "truth")
     (tmp_path / "junk").mkdir()
@@ -112,10 +112,13 @@ def test_no_sketch_lost_truth_and_a_keyword_of_failures(collection, tmp_path):
     run_serially(tmp_path / "datasets.yaml", tmp_path / "out", rounds=1)
     shutil.rmtree(truth)
     text = Page(page.render(Results(tmp_path / "out"))).text
-    for part in ("No sketch", "The truth could not be used", "No photo could be read"):
+    for part in ("no sketch", "The truth could not be used", "No photo could be read"):
         assert part in text
     assert "1 empty The file is empty. z.jpg 55 not_image" in text
     assert {f"{number}.jpg" for number in range(55)} <= set(text.split())
+    monkeypatch.setattr(sections, "MOST_NAMED", 50)
+    text = Page(page.render(Results(tmp_path / "out"))).text
+    assert "55 not_image" in text and "leaves out 5 of them" in text
 
 
 def test_keywords_without_results_are_named(odd_results, tmp_path):

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 import cv2
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,7 +20,7 @@ from salientshape.images.encoding import encode_grey
 from salientshape.results import Results
 from salientshape.store.layout import Store
 from salientshape.views.web import cache, downloads, guard
-from salientshape.views.web.captions import captions, download_names
+from salientshape.views.web.captions import captions, download_name
 from salientshape.views.web.server import serve_results
 from tests.pipeline.sources.support import serving
 from tests.support import odd
@@ -67,14 +68,18 @@ def test_neighbours_walk_the_listing(client):
     ],
 )
 def test_names_are_short_and_distinct(images, shown, files):
-    assert captions(images) == shown
-    assert download_names("k", shown) == [f"k_{name}.png" for name in files]
+    column, indices = pa.chunked_array([images]), range(len(images))
+    assert [*captions(column, indices).values()] == shown
+    assert [download_name("k", column, at) for at in indices] == [f"k_{n}.png" for n in files]
 
 
-@given(st.lists(st.from_regex(r"(https?://)?[aAb_/.]{1,6}", fullmatch=True), unique=True))
-def test_no_two_photos_share_a_name(images):
-    shown = captions(images)
-    assert len(set(shown)) == len(set(map(str.lower, download_names("k", shown)))) == len(images)
+@given(st.lists(st.from_regex(r"(https?://)?[aAb_/.(é]{1,6}", fullmatch=True), unique=True))
+def test_no_two_photos_share_a_caption_on_any_page(images):
+    column = pa.chunked_array([images], pa.string())
+    shown = captions(column, range(len(images)))
+    assert len(set(shown.values())) == len(images)
+    for index, caption in shown.items():
+        assert images[index].endswith(caption) and captions(column, [index]) == {index: caption}
 
 
 @pytest.mark.parametrize("keyword", [{}, {"keyword": "fish"}])
@@ -240,6 +245,19 @@ def test_a_run_may_publish_while_it_serves(collection, tmp_path, monkeypatch):
     assert "renamed.jpg" in [photo["image"] for photo in found]
     assert {client.get(f"/{photo['url']}/outline").status_code for photo in found} == {200}
     assert [each["photos"] for each in waiting.get("/api/results").json()["keywords"]] == [8]
+
+
+def test_rows_that_a_run_has_replaced_are_not_mixed_with_its_own(photos, tmp_path, monkeypatch):
+    run_serially(photos, tmp_path / "out", rounds=0)
+    monkeypatch.setattr(cache, "RECHECK_SECONDS", 1000)
+    client = client_of(tmp_path / "out")
+    (photos / listed(client)[0]["image"]).unlink()
+    run_serially(photos, tmp_path / "out", rounds=0)
+    answers = [
+        each.post("/api/search", content=CIRCLE).json()
+        for each in (client, client_of(tmp_path / "out"))
+    ]
+    assert answers[0] == answers[1] and answers[0]["photos"]
 
 
 def test_a_taken_port_is_explained(results):

@@ -37,7 +37,7 @@ def test_drawing_finds_what_query_finds_for_the_saved_sketch(visit, address, sto
     page.locator("#gallery .card").last.scroll_into_view_if_needed()
     pad = page.locator("#pad").bounding_box()
     draw(page, STAR[:2])
-    expect(page.locator("#hint")).to_contain_text("No shape yet")
+    expect(page.locator("#hint")).to_contain_text("no shape yet")
     page.keyboard.press("Space")  # This lowers the keyboard's pen, and the mouse takes over.
     draw(page, STAR[1:])
     expect(page.locator("#heading")).to_have_text("Best matches")

@@ -19,7 +19,7 @@ async function ranked(hint = null) {
 async function list() {
   const { marks, keyword, top } = state;
   if (!marks.length) return ranked();
-  if (isStraight(marks)) return ranked("No shape yet: keep going, and draw the object's outline.");
+  if (isStraight(marks)) return ranked("There is no shape yet. Go on to draw the object's outline.");
   // A silhouette with no stroke on it was understood before, and must not be read a second time.
   const filled = marks.length === 1 && !Array.isArray(marks[0]);
   const body = filled ? bytesOf(marks[0]) : await marksAsPng(marks);

@@ -55,7 +55,7 @@ async function skip() {
 function progress() {
   const { queue, decided, skipped } = state;
   if (!queue || queue.error) return queue?.error ?? "";
-  const done = `${counted(decided.length, "correction")} so far.`;
+  const done = `You have made ${counted(decided.length, "correction")} so far.`;
   if (!state.photo) return `Nothing is left to review${skipped.length ? `, apart from ${counted(skipped.length, "skipped photo")}` : ""}. ${done}`;
   return queue.doubtful
     ? `${done} The relevance of ${counted(queue.doubtful, "photo")} is in doubt.`

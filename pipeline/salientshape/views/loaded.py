@@ -1,0 +1,110 @@
+"""A published keyword's rows in memory, as Arrow columns and arrays."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from salientshape.store.schema import MASK_COLUMNS
+from salientshape.store.stored import StoredKeyword
+from salientshape_ops.types import Array
+
+LINKS = ("duplicate_of", "near_duplicate_of")
+
+
+class LoadedKeyword:
+    """Some `columns` of `objects`, among them `image` and the `LINKS`. Threads may share it.
+
+    A photo's index is its position in `objects`: by rank, with the failed photos last.
+    """
+
+    def __init__(self, stored: StoredKeyword, columns: Sequence[str]) -> None:
+        self.stored = stored
+        self._corrections = stored.corrections().key
+        self._table = stored.objects(columns).combine_chunks()
+        self.images = self._table["image"]
+        self._summaries: Array | None = None
+        self._loading = threading.Lock()
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def table(self) -> pa.Table:
+        """The columns as they are now. After a correction, only those it can change are read."""
+        if (key := self.stored.corrections().key) != self._corrections:
+            changed = [n for n in self._table.column_names if n in (*MASK_COLUMNS, "verdict")]
+            new = pa.concat_tables(self.chunks(changed)).combine_chunks()
+            columns = {
+                name: (new if name in changed else self._table)[name]
+                for name in self._table.column_names
+            }
+            self._table, self._corrections = pa.table(columns), key
+        return self._table
+
+    def chunks(self, columns: Sequence[str]) -> Iterator[pa.Table]:
+        """More columns of the same rows. Raises `FileNotFoundError` if a run has replaced them."""
+        chunks = self.stored.chunks(columns)
+        first = [*islice(chunks, 2)]  # Asking for a second one closes a file that has only one.
+        self.stored.rows(
+            [], ["rank"]
+        )  # It raises unless the file is still the one that was loaded.
+        return chain(first, chunks)
+
+    @cached_property
+    def relevance(self) -> Array:
+        """As the run found it, and NaN for a failed photo."""
+        # Format 1 has `relevance` only for neural runs.
+        return pc.coalesce(self._table["relevance"], self._table["agreement"]).to_numpy()
+
+    @cached_property
+    def originals(self) -> Array:
+        """The index of each photo's best copy, which is its own if it is not a copy."""
+        originals = np.arange(len(self))
+        for link in LINKS:
+            linked = indices_of(self._table[link], self.images)[originals]
+            originals = np.where(linked < 0, originals, linked)
+        return originals
+
+    def summaries(self) -> Array:
+        """(N, D) float16, with zeros for a photo that has none. They are read on first use."""
+        with self._loading:
+            if self._summaries is None:
+                self._summaries = self._read_summaries()
+            return self._summaries
+
+    def _read_summaries(self) -> Array:
+        summaries, start = np.zeros((len(self), 0), np.float16), 0
+        for chunk in self.chunks(["summary"]):
+            values, counts = flattened(chunk["summary"], summaries.dtype)
+            if len(values):
+                if not summaries.size:
+                    summaries = np.zeros((len(self), counts.max()), np.float16)
+                summaries[start + np.flatnonzero(counts)] = values.reshape(-1, summaries.shape[1])
+            start += len(chunk)
+        return summaries
+
+
+def flattened(column: pa.ChunkedArray, dtype: np.dtype) -> tuple[Array, Array]:
+    """The items in a binary column, end to end, and how many of them each row has."""
+    if column.null_count == len(column):
+        return np.zeros(0, dtype), np.zeros(len(column), np.intp)
+    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    _, offsets, data = array.buffers()
+    ends = np.frombuffer(offsets, np.int32)[array.offset :][: len(array) + 1]
+    return np.frombuffer(data[ends[0] : ends[-1]], dtype), np.diff(ends) // dtype.itemsize
+
+
+def indices_of(names: pa.ChunkedArray, images: pa.ChunkedArray) -> Array:
+    """Where each of the `names` is among the `images`; -1 for a null or an unknown one."""
+    if names.null_count == len(names):
+        return np.full(len(names), -1)
+    # Only the names are hashed, since there are far fewer of them than of the images.
+    encoded = names.combine_chunks().dictionary_encode()
+    found = pc.index_in(images, encoded.dictionary).fill_null(-1).to_numpy()
+    indices = np.full(len(encoded.dictionary) + 1, -1)
+    indices[found[found >= 0]] = np.flatnonzero(found >= 0)
+    return indices[encoded.indices.fill_null(-1).to_numpy()]
