@@ -75,7 +75,13 @@ class Results(StoreReader):
         sketches = listed(sketch)
         if top < 1 or not sketches:
             raise UsageError("A query needs a sketch, and a `top` of at least 1.")
-        return self.search(keyword).best([*map(load_sketch, sketches)], top)
+        silhouettes = [*map(load_sketch, sketches)]
+        try:
+            return self.search(keyword).best(silhouettes, top)
+        except FileNotFoundError:  # A run has replaced the rows that the search was reading.
+            self._searches.clear()
+            self.refresh()
+            return self.search(keyword).best(silhouettes, top)
 
     def show(
         self, what: "str | Sequence[Match] | None" = None, top: int = 12, view: "View" = "cutout"

@@ -1,7 +1,7 @@
 """A published keyword's rows in memory, as Arrow columns and arrays."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice
 
@@ -24,26 +24,30 @@ class LoadedKeyword:
 
     def __init__(self, stored: StoredKeyword, columns: Sequence[str]) -> None:
         self.stored = stored
-        self._corrections = stored.corrections().key
+        corrections = stored.corrections()
         self._table = stored.objects(columns).combine_chunks()
+        self._state = corrections, self._table
         self.images = self._table["image"]
         self._summaries: Array | None = None
+        self._was_asked = False
         self._loading = threading.Lock()
 
     def __len__(self) -> int:
         return len(self.images)
 
     def table(self) -> pa.Table:
-        """The columns as they are now. After a correction, only those it can change are read."""
-        if (key := self.stored.corrections().key) != self._corrections:
-            changed = [n for n in self._table.column_names if n in (*MASK_COLUMNS, "verdict")]
-            new = pa.concat_tables(self.chunks(changed)).combine_chunks()
-            columns = {
-                name: (new if name in changed else self._table)[name]
-                for name in self._table.column_names
-            }
-            self._table, self._corrections = pa.table(columns), key
-        return self._table
+        """The columns as they are now. They are read again only if a mask has been corrected."""
+        before, table = self._state
+        if (now := self.stored.corrections()).key != before.key:
+            if now.masks == before.masks and "sha256" in table.column_names:
+                new = pa.table({"verdict": now.verdicts_on(table["sha256"])})
+            else:
+                changed = [n for n in table.column_names if n in (*MASK_COLUMNS, "verdict")]
+                new = pa.concat_tables(self.chunks(changed))
+            table = table.drop_columns(new.column_names)
+            table = pa.table(table.columns + new.columns, table.column_names + new.column_names)
+            self._state = now, table.combine_chunks()
+        return self._state[1]
 
     def chunks(self, columns: Sequence[str]) -> Iterator[pa.Table]:
         """More columns of the same rows. Raises `FileNotFoundError` if a run has replaced them."""
@@ -73,19 +77,27 @@ class LoadedKeyword:
         """(N, D) float16, with zeros for a photo that has none. They are read on first use."""
         with self._loading:
             if self._summaries is None:
-                self._summaries = self._read_summaries()
+                self._summaries = _stacked(self.chunks(["summary"]), len(self))
             return self._summaries
 
-    def _read_summaries(self) -> Array:
-        summaries, start = np.zeros((len(self), 0), np.float16), 0
-        for chunk in self.chunks(["summary"]):
-            values, counts = flattened(chunk["summary"], summaries.dtype)
-            if len(values):
-                if not summaries.size:
-                    summaries = np.zeros((len(self), counts.max()), np.float16)
-                summaries[start + np.flatnonzero(counts)] = values.reshape(-1, summaries.shape[1])
-            start += len(chunk)
-        return summaries
+    def summaries_at(self, indices: Array) -> Array:
+        """Those of some photos. A command asks only once, so the first call keeps none of them."""
+        was_asked, self._was_asked = self._was_asked, True
+        if was_asked or self._summaries is not None:
+            return self.summaries()[indices]
+        return _stacked([self.stored.rows(indices, ["summary"])], len(indices))
+
+
+def _stacked(chunks: Iterable[pa.Table], count: int) -> Array:
+    summaries, start = np.zeros((count, 0), np.float16), 0
+    for chunk in chunks:
+        values, counts = flattened(chunk["summary"], summaries.dtype)
+        if len(values):
+            if not summaries.size:
+                summaries = np.zeros((count, counts.max()), np.float16)
+            summaries[start + np.flatnonzero(counts)] = values.reshape(-1, summaries.shape[1])
+        start += len(chunk)
+    return summaries
 
 
 def flattened(column: pa.ChunkedArray, dtype: np.dtype) -> tuple[Array, Array]:

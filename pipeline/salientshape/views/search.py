@@ -19,6 +19,8 @@ from salientshape_ops.vectors import evenly_spaced
 COLUMNS = ("image", *LINKS, "status", "verdict", "relevance", "agreement")
 """What a search needs of each `LoadedKeyword`."""
 
+MOST_PRELOADED = 100_000  # Of more photos, the first search reads only the summaries that it needs.
+
 
 @dataclass(frozen=True)
 class Match:
@@ -39,11 +41,16 @@ class Search:
         self._keywords = keywords
         self._starts = np.cumsum([0, *map(len, keywords)])
         self._relevance = np.concatenate([each.relevance for each in keywords])
-        self._summaries = concurrently(LoadedKeyword.summaries, keywords)
+        if self._starts[-1] <= MOST_PRELOADED:
+            self.preload()
         searched = np.concatenate(concurrently(_searched, keywords))
         self._index = ShapeIndex.gathered(_shapes(keywords, searched), MOST_OBJECTS * len(searched))
         photos = np.flatnonzero(searched)
-        self._census = self._described(photos[evenly_spaced(len(photos), CENSUS)])
+        self._census = photos[evenly_spaced(len(photos), CENSUS)]
+
+    def preload(self) -> None:
+        """Hold all summaries in memory, so that no search has to read any."""
+        concurrently(LoadedKeyword.summaries, self._keywords)
 
     def best(self, silhouettes: list[Mask], top: int) -> list[Match]:
         """The `top` photos nearest to any of the silhouettes, best first."""
@@ -55,8 +62,10 @@ class Search:
     def nearest(self, silhouettes: list[Mask], top: int) -> list[tuple[LoadedKeyword, int, float]]:
         """As `best`, but each match is its keyword, its index there and its distance."""
         photos, distances = self._index.search(poses(silhouettes), max(top, VOTERS))
-        matched = self._described(photos)
-        distances = distances * fit_vote(*matched, distances, *self._census).penalties(*matched)
+        both = np.concatenate([photos, self._census])
+        summaries, relevance, count = self._summaries(both), self._relevance[both], len(photos)
+        matched, census = ((summaries[part], relevance[part]) for part in np.s_[:count, count:])
+        distances = distances * fit_vote(*matched, distances, *census).penalties(*matched)
         best = np.argsort(distances, kind="stable")[:top]
         found = zip(*self._located(photos[best]), distances[best].tolist(), strict=True)
         return [(self._keywords[owner], int(index), distance) for owner, index, distance in found]
@@ -65,15 +74,18 @@ class Search:
         owners = np.searchsorted(self._starts, photos, side="right") - 1
         return owners, photos - self._starts[owners]
 
-    def _described(self, photos: Array) -> tuple[Array, Array]:
-        """The summaries and the relevance of these photos."""
-        width = max(each.shape[1] for each in self._summaries)
-        summaries = np.zeros((len(photos), width), np.float16)
+    def _summaries(self, photos: Array) -> Array:
+        """With zeros for the photos of a keyword that has none."""
         owners, indices = self._located(photos)
-        for owner in np.unique(owners):
-            own, rows = self._summaries[owner], owners == owner
-            summaries[rows, : own.shape[1]] = own[indices[rows]]
-        return summaries, self._relevance[photos]
+        parts = {
+            owner: self._keywords[owner].summaries_at(indices[owners == owner])
+            for owner in np.unique(owners)
+        }
+        width = max((part.shape[1] for part in parts.values()), default=0)
+        summaries = np.zeros((len(photos), width), np.float16)
+        for owner, part in parts.items():
+            summaries[owners == owner, : part.shape[1]] = part
+        return summaries
 
 
 def _searched(keyword: LoadedKeyword) -> Array:

@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from salientshape.results import Results
-from salientshape.views import relevance
+from salientshape.views import relevance, search
 from salientshape.views.loaded import indices_of
 from tests.support.app import client_of, listed
+from tests.support.commands import run_serially
 
 
 def test_many_row_groups_give_the_answers_of_one(results, collection, tmp_path, monkeypatch):
@@ -26,7 +27,17 @@ def test_many_row_groups_give_the_answers_of_one(results, collection, tmp_path, 
     for file in out.glob("objects/*/*"):
         pq.write_table(pq.ParquetFile(file).read(), file, row_group_size=7)
     monkeypatch.setattr(relevance, "PHOTOS_AT_ONCE", 11)
+    monkeypatch.setattr(search, "MOST_PRELOADED", 0)
     assert answers() == whole
+
+
+def test_a_search_that_holds_no_summaries_follows_a_run(photos, sketch, out, monkeypatch):
+    monkeypatch.setattr(search, "MOST_PRELOADED", 0)
+    run_serially(photos, out, rounds=0)
+    results = Results(out)
+    (photos / results.query(sketch)[0].image).unlink()
+    run_serially(photos, out, rounds=0)
+    assert results.query(sketch) == Results(out).query(sketch)
 
 
 @given(st.lists(st.sampled_from([None, *"abcxy"])), st.permutations("abcde"))

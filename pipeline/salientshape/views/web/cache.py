@@ -72,6 +72,7 @@ class Snapshot:
         with self._loading:
             if runs and runs not in self._searches:
                 self._searches[runs] = Search(runs)
+                self._searches[runs].preload()
             return self._searches.get(runs)
 
     def matches(self, keyword: str | None, silhouette: Mask, top: int) -> list[Json]:
