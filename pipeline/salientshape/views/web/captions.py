@@ -17,7 +17,8 @@ MOST_NAMESAKES = 1000  # Whose files' names are kept apart. Beyond that, the bro
 def captions(images: pa.ChunkedArray, indices: Iterable[int]) -> dict[int, str]:
     """These photos' file names, each after as many of its folders as make it unique in `images`."""
     wanted = {index: images[index].as_py() for index in indices}
-    names, left = {}, [*wanted.values()]
+    names: dict[str, str] = {}
+    left = [*wanted.values()]
     for start in range(0, len(left), ENDINGS_AT_ONCE):
         names |= _unique_endings(images, left[start : start + ENDINGS_AT_ONCE])
     return {index: names.get(image, image) for index, image in wanted.items()}
@@ -41,9 +42,10 @@ def _unique_endings(images: pa.ChunkedArray, wanted: list[str]) -> dict[str, str
     parts = {image: re.findall("[^/]+/*", image.split("://", 1)[-1]) for image in wanted}
     depth = 1
     while endings := {k: "".join(each[-depth:]) for k, each in parts.items() if len(each) >= depth}:
-        pattern = f"(?:^|/)(?P<ending>{'|'.join(map(_literal, set(endings.values())))})$"
-        images = images.filter(pc.match_substring_regex(images, pattern))
-        counts = pc.value_counts(pc.struct_field(pc.extract_regex(images, pattern), 0))
+        choices = "|".join(map(_literal, set(endings.values())))
+        images = images.filter(pc.match_substring_regex(images, f"(^|/)({choices})$"))
+        found = pc.extract_regex(images, f"(?P<ending>{'[^/]+/+' * (depth - 1)}[^/]+/*)$")
+        counts = pc.value_counts(pc.struct_field(found, 0))
         unique = {each["values"] for each in counts.to_pylist() if each["counts"] == 1}
         for image, ending in endings.items():
             if ending in unique:
