@@ -12,6 +12,8 @@ from salientshape.store.reader import Keywords, StoreReader
 from salientshape.store.stored import StoredKeyword
 
 if TYPE_CHECKING:
+    from distributed import Client
+
     from salientshape.export.exporter import Exported
     from salientshape.store.corrections import Action
     from salientshape.views.notebook import Gallery
@@ -113,12 +115,16 @@ class Results(StoreReader):
         trim: bool = False,
         allow_shrink: bool = False,
         workers: int | None = None,
+        scheduler: str | None = None,
+        client: "Client | None" = None,
         report: Callable[[int, int], None] = lambda done, total: None,
     ) -> "Exported":
         """Do what `salientshape export` does. `report` is told how many photos are done so far.
 
-        `split` is "90/10" or (90, 10). `aspect` is "16:9", or width over height.
+        `split` is "90/10" or (90, 10). `aspect` is "16:9", or width over height. The work is
+        done by local processes, or on the cluster of a `scheduler`'s address or of a Dask `client`.
         """
+        from salientshape.cluster.choice import Compute
         from salientshape.export.exporter import export
         from salientshape.export.options import Options
 
@@ -126,11 +132,12 @@ class Results(StoreReader):
         if sketch is not None and not silhouettes:
             raise UsageError("The list of sketches is empty. Give None for no sketch.")
         choice = keyword, top, has_object, all, where, silhouettes
-        options = Options(format, *choice, split, aspect, trim, allow_shrink, workers)
+        options = Options(format, *choice, split, aspect, trim, allow_shrink)
+        compute = Compute(workers, scheduler, client)
 
         def query(count: int) -> list[tuple[str, str]]:
             matches = self.search(keyword).best(silhouettes, count)
             return [(match.keyword, match.image) for match in matches]
 
         self.refresh()
-        return export(self, os.fspath(to), options, query, report)
+        return export(self, os.fspath(to), options, query, compute, report)

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from salientshape.cli.options import Saliency, Workers
+from salientshape.cli.options import Saliency, Scheduler, Workers
 from salientshape.cli.text import plural, say, warn
 from salientshape.errors import UsageError
 
@@ -33,9 +33,7 @@ def run(
         int | None, Option(min=1, metavar="N", help="Only each keyword's first N photos.")
     ] = None,
     workers: Workers = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Use this Dask cluster, not a local one.")
-    ] = None,
+    scheduler: Scheduler = None,
     saliency: Saliency = None,
     appearance: Annotated[
         str | None, Option(metavar="NAME", help="learned (the default), color or neural.")
@@ -90,18 +88,23 @@ def segment(
     out: Annotated[str, Option(metavar="DIR", help="The folder or URL for the masks.")],
     saliency: Saliency = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     prior: Annotated[
-        str | None, Option(metavar="RESULTS", help="Cut with a prior from these results.")
+        str | None, Option(metavar="RESULTS", help="Also use what a run learned about a keyword.")
     ] = None,
-    keyword: Annotated[str | None, Option(metavar="K", help="Whose prior to use.")] = None,
+    keyword: Annotated[
+        str | None, Option(metavar="K", help="The keyword of --prior to use.")
+    ] = None,
 ) -> None:
     """Write each photo's mask as a PNG of the photo's own size."""
+    from salientshape.cluster.choice import Compute
     from salientshape.export.segment import make_cutter, segment_files
     from salientshape.files.storage import Location, absolute
 
     started = time.perf_counter()
+    compute = Compute.of_command(workers, scheduler)
     written = Counter[bool]()
-    for each in segment_files(photos, out, make_cutter(saliency, prior, keyword), workers):
+    for each in segment_files(photos, out, make_cutter(saliency, prior, keyword), compute):
         written[each.failure is None] += 1
         if each.failure:
             warn(f"{each.url}: {each.failure.status}. {each.failure}")

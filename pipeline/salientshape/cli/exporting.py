@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from salientshape.cli.options import Keyword, ResultsUrl, Workers
+from salientshape.cli.options import Keyword, ResultsUrl, Scheduler, Workers
 from salientshape.cli.text import plural, say, warn
 from salientshape.errors import ExportError, PhotoError
 from salientshape.export.formats import FORMATS
@@ -18,9 +18,9 @@ LINE_SECONDS = 5.0  # Between lines of progress.
 REASONS = {
     "irrelevant": "without the keyword's object",
     "no_mask": "with an empty mask",
-    "copy": "copied from another",
+    "copy": "as copies of other photos",
     "rejected": "rejected in review",
-    "too_small": "too small",
+    "too_small": "as too small",
 }
 
 
@@ -30,46 +30,63 @@ def export(
     format: Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(FORMATS)}.")],
     keyword: Keyword = None,
     everything: Annotated[
-        bool, Option("--all", help="Every photo. By default coco and yolo take the kept ones.")
+        bool,
+        Option(
+            "--all", help="Export every photo. By default, coco and yolo take only the kept ones."
+        ),
     ] = False,
     has_object: Annotated[
-        bool, Option("--has-object", help="Only the kept photos, in any format.")
+        bool, Option("--has-object", help="Export only the kept photos, whatever the format.")
     ] = False,
     where: Annotated[
-        str | None, Option(metavar="SQL", help="Only photos that meet a condition on `objects`.")
+        str | None,
+        Option(metavar="SQL", help="Export only the photos that meet this condition on `objects`."),
     ] = None,
     sketch: Annotated[
         list[str] | None,
-        Option(metavar="FILE", help="Only this sketch's best matches; repeat it for more poses."),
+        Option(metavar="FILE", help="Export this sketch's best matches. Repeat it for more poses."),
     ] = None,
     top: Annotated[
         int | None,
-        Option(min=1, metavar="N", help="Only each keyword's best N, or N matches (default 20)."),
+        Option(
+            min=1,
+            metavar="N",
+            help="Export each keyword's best N photos, or a sketch's best N (by default 20).",
+        ),
     ] = None,
     split: Annotated[
         str | None,
-        Option(metavar="90/10", help="A data set's shares of train, val and, if given, test."),
+        Option(
+            metavar="90/10",
+            help="The shares of a data set for train, val and, if you give three, test.",
+        ),
     ] = None,
     aspect: Annotated[
-        str | None, Option(metavar="W:H", help="The shape of crops; by default the object's.")
+        str | None,
+        Option(metavar="W:H", help="The shape of the crops. By default, each fits its object."),
     ] = None,
     trim: Annotated[bool, Option("--trim", help="Crop cut-outs to the object.")] = False,
     allow_shrink: Annotated[
         bool,
-        Option("--allow-shrink", help="Go on even if an earlier export there loses many photos."),
+        Option(
+            "--allow-shrink", help="Go on even if the export that is there would lose many photos."
+        ),
     ] = False,
     workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Write a data set, masks, cut-outs, saliency maps or crops, at the photos' own size."""
+    from salientshape.cluster.choice import Compute
     from salientshape.results import Results
 
+    compute = Compute.of_command(workers, scheduler)
     started = shown = time.perf_counter()
 
     def report(done: int, total: int) -> None:
         nonlocal shown
         if time.perf_counter() - shown >= LINE_SECONDS:
             shown = time.perf_counter()
-            warn(f"{done:,} of {total:,} photos")
+            warn(f"{done:,} of {total:,} photos are done.")
 
     try:
         done = Results(results).export(
@@ -85,7 +102,8 @@ def export(
             aspect=aspect,
             trim=trim,
             allow_shrink=allow_shrink,
-            workers=workers,
+            workers=compute.workers,
+            scheduler=compute.scheduler,
             report=report,
         )
     except ExportError as error:
@@ -105,7 +123,10 @@ def _list_failures(failures: Mapping[str, PhotoError]) -> None:
 
 def _summarise(done: "Exported") -> None:
     if done.doubtful:
-        say(f"Not kept, but exported: {done.doubtful:,}. --has-object takes only kept photos.")
+        say(
+            f"The export includes {plural(done.doubtful, 'photo')} that the results do not keep. "
+            "Pass --has-object to leave such photos out."
+        )
     if done.skipped:
         say(f"Left out: {', '.join(f'{n:,} {REASONS[why]}' for why, n in done.skipped.items())}.")
     if done.classes:

@@ -17,4 +17,7 @@ Saliency = Annotated[
 Workers = Annotated[
     int | None, Option(min=1, metavar="N", help="Local processes; by default one per core.")
 ]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Do the work on the Dask cluster at this address.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

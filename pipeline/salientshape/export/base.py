@@ -1,18 +1,16 @@
 """The records that pass through an export, and what it asks of a format."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-
-from salientshape.processes.chunks import PIXELS_PER_LOAD
-from salientshape_ops.types import Array
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 Box = tuple[int, ...]
 """x, y, width and height, at the working size."""
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
-    """What an export reads of a row of `objects`. `stem` is its files' path, less any suffix."""
+class Row(NamedTuple):
+    """What an export writes of a row of `objects`. `stem` is its files' path, less any suffix."""
 
     keyword: str
     stem: str
@@ -22,12 +20,6 @@ class Row:
     width: int
     height: int
     rank: int
-    area: float
-    kept: bool
-    verdict: str | None
-    reason: str | None
-    """Why it is not kept: one of `store.kept.REASONS`."""
-    near_duplicate_of: str | None
     license: str | None
     owner: str | None
 
@@ -69,8 +61,7 @@ class Sample:
         return (Label(self.stored, self.category, self.instances), *self.others)
 
 
-@dataclass(frozen=True)
-class Annotation:
+class Annotation(NamedTuple):
     """One object of a data set. `record` is what the format's index holds of it, if anything."""
 
     category: int
@@ -85,50 +76,42 @@ class Rendered:
     annotations: Sequence[Annotation] = ()
 
 
-@dataclass
-class Entry:
-    """A photo of an export. `others` are its rows under further keywords, whose labels it gets.
+class DataSet(Protocol):
+    """The written photos, which come as streams, since there may be a million."""
 
-    A row of another copy of the picture comes with that copy's alignment to this one.
-    `copies` holds the SHA-256 of each known copy of the picture, the best one's first.
-    Once the photo is written, it has its `annotations`.
-    """
-
-    row: Row
-    others: dict[Row, Array | None] = field(default_factory=dict)
-    copies: Sequence[str] = ()
-    split: str = ""
-    annotations: Sequence[Annotation] = ()
-
-    @property
-    def rows(self) -> tuple[Row, ...]:
-        return (self.row, *self.others)
-
-    @property
-    def load(self) -> float:
-        return 1 + self.row.width * self.row.height / PIXELS_PER_LOAD
-
-
-@dataclass(frozen=True)
-class DataSet:
-    """The written photos, every class name in the order of the ids, and the splits' names."""
-
-    entries: Sequence[Entry]
     classes: Sequence[str]
+    """Every class name, in the order of the ids."""
     splits: Sequence[str]
+
+    @property
+    def categories(self) -> list[int]:
+        """The ids, from 0, of the classes that have an object."""
+
+    @property
+    def licenses(self) -> list[str]: ...
+
+    def photos(self) -> Iterator[tuple[str, Row]]:
+        """Each photo's split and row."""
+
+    def objects(self) -> Iterator[tuple[str, Sequence[Annotation]]]:
+        """Each photo's split and objects, in the same order."""
+
+
+Writing = Callable[[str], AbstractContextManager[Callable[[str], object]]]
+"""Opens the file at a path of the export, as a function that appends text to it."""
 
 
 @dataclass(frozen=True)
 class Index:
     """What makes a data set of the photos' files.
 
-    `files` gives the content of the file at `path`, and of one `split_path` for each split.
+    `write` makes the file at `path`, and one `split_path` for each split.
     `classes` reads the class names back from the first. The classes' ids begin at `first_id`.
     """
 
     path: str
     split_path: str
-    files: Callable[[DataSet], Iterator[tuple[str, bytes]]]
+    write: Callable[[DataSet, Writing], None]
     classes: Callable[[bytes], list[str]]
     first_id: int
 

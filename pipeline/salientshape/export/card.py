@@ -23,46 +23,47 @@ def data_card(
     options: Options,
     shares: Mapping[str, float],
     skipped: Mapping[str, int],
-) -> bytes:
-    rows = [entry.row for entry in data.entries]
-    objects = sum(len(entry.annotations) for entry in data.entries)
-    reviewed = sum(row.verdict == "keep" for row in rows)
+    reviewed: int,
+) -> str:
+    """`reviewed` counts the photos that a person has marked to keep."""
+    sources, licenses, has_credits = Counter[str](), Counter[str](), False
+    for _, row in data.photos():
+        sources[site(row.url) or "local files"] += 1
+        licenses[row.license or "not known"] += 1
+        has_credits = has_credits or bool(credit(row))
+    objects, photos = Counter[int](), Counter[tuple[int, str]]()
+    for name, found in data.objects():
+        objects.update(each.category for each in found)
+        photos.update({(each.category, name) for each in found})
+    counts = []
+    for category in sorted(objects):
+        own = [photos[category, name] for name in data.splits]
+        named = category + first_id, data.classes[category]
+        counts.append((*named, sum(own), *own, objects[category]))
     left_out = ", ".join(f"{count:,} `{reason}`" for reason, count in sorted(skipped.items()))
     split = ", ".join(f"{share * 100:g}% {name}" for name, share in shares.items())
     sections = [
         "# Data card",
-        f"This data set, in {options.format.upper()} format, has {len(rows):,} photos with "
-        f"{objects:,} objects.",
+        f"This data set, in {options.format.upper()} format, has {sources.total():,} photos with "
+        f"{objects.total():,} objects.",
         "**The labels are model-made.** salientshape chose the photos and drew the masks, apart "
         "from any corrections that were made in its results. Some labels are wrong, some objects "
         "are missed, and an object is labelled only in photos that were collected for its class. "
         f"Photos that a person marked to keep: {reviewed:,}.",
         "## Counts",
-        _table(("id", "class", "photos", *data.splits, "objects"), _counts(data, first_id)),
+        _table(("id", "class", "photos", *data.splits, "objects"), counts),
         f"The split is {split}, by a hash of each photo. Copies of a photo share a split.",
         "## Choice of photos",
         " ".join(_choice(options)) + (f" Left out: {left_out}." if left_out else ""),
         "## Settings",
         _table(("classes", "version", "settings"), _settings(records)),
         "## Sources and licences",
-        _tally("source", (site(row.url) or "local files" for row in rows)),
-        _tally("licence", (row.license or "not known" for row in rows)),
+        _tally("source", sources),
+        _tally("licence", licenses),
         "The photos remain their owners'. Where no licence is known, none is granted."
-        + f" `{CREDITS}` has each photo's address, owner and licence." * any(map(credit, rows)),
+        + f" `{CREDITS}` has each photo's address, owner and licence." * has_credits,
     ]
-    return ("\n\n".join(sections) + "\n").encode()
-
-
-def _counts(data: DataSet, first_id: int) -> Iterator[Sequence[object]]:
-    objects = Counter(each.category for entry in data.entries for each in entry.annotations)
-    photos = Counter(
-        (category, entry.split)
-        for entry in data.entries
-        for category in {each.category for each in entry.annotations}
-    )
-    for category in sorted(objects):
-        own = [photos[category, split] for split in data.splits]
-        yield category + first_id, data.classes[category], sum(own), *own, objects[category]
+    return "\n\n".join(sections) + "\n"
 
 
 def _choice(options: Options) -> Iterator[str]:
@@ -90,8 +91,8 @@ def _settings(records: Sequence[Record]) -> Iterator[Sequence[object]]:
     return ((", ".join(names), *run) for run, names in classes.items())
 
 
-def _tally(title: str, values: Iterable[str]) -> str:
-    counts = Counter(values).most_common()
+def _tally(title: str, photos: Counter[str]) -> str:
+    counts = photos.most_common()
     rest = sum(count for _, count in counts[MOST_LISTED:])
     return _table((title, "photos"), [*counts[:MOST_LISTED], *[("others", rest)] * bool(rest)])
 

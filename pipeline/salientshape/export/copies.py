@@ -1,13 +1,19 @@
 """Copies of one picture, within and across keywords, as one photo with all of their labels."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from salientshape.export.base import Entry, Label, Row
-from salientshape.export.selection import Selection
+from salientshape.export.base import Label
+from salientshape.export.columns import flags, positions, spans
+from salientshape.export.rows import Entries, Rows
 from salientshape.images.encoding import decode_grey, encode_grey
 from salientshape.store.reader import StoreReader
 from salientshape_ops.duplicates.groups import near_duplicates
@@ -15,31 +21,73 @@ from salientshape_ops.duplicates.matching import alignment
 from salientshape_ops.scaling import shape_within
 from salientshape_ops.types import WORKING_SIDE, Array
 
+_SAME_FILE = np.full((2, 3), np.nan)
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """`numbers` has a number for each row, which the copies of one picture share.
+
+    `copies` are the rows of the chosen pictures, by that number and with the best copy first.
+    """
+
+    numbers: Array
+    copies: Array
+
+
+class _Copy(NamedTuple):
+    row: int
+    picture: int
+    file: int
+    keyword: int
+    is_chosen: bool
+    is_kept: bool
+    has_mask: bool
+
 
 def merge_copies(
-    results: StoreReader, selection: Selection, classes: Sequence[str], keeps_copies: bool
-) -> list[Entry]:
+    results: StoreReader, rows: Rows, chosen: Array, classes: Sequence[str], keeps_copies: bool
+) -> tuple[Entries, Pictures]:
     """The photos of a data set. Identical files are one photo even if it `keeps_copies`."""
-    ids = {name: number for number, name in enumerate(classes)}
-    chosen = set(selection.chosen)
-    fingerprints = _fingerprints(results, [r for r in selection.rows if r.kept or r in chosen])
-    files = sorted(fingerprints)
-    found = near_duplicates([*map(fingerprints.get, files)]).tolist() if files else []
-    best = {file: files[at] for file, at in zip(files, found, strict=True) if files[at] != file}
+    is_chosen, is_kept = np.zeros(len(rows), bool), flags(rows["kept"])
+    is_chosen[chosen] = True
+    files = np.asarray(rows["sha256"].dictionary_encode().indices)
+    fingerprints = _fingerprints(results, rows, files, is_chosen | is_kept)
+    best = np.arange(len(rows))
+    if known := np.array([*fingerprints], int).tolist():
+        best[known] = np.take(known, near_duplicates([*fingerprints.values()]))
+    numbers = _pictures(rows, files, best)
+    copies = np.flatnonzero(np.isin(numbers, numbers[chosen], kind="table"))
+    copies = _best_first(rows, copies, numbers, best[files] != files, classes)
 
-    def order(row: Row) -> tuple[object, ...]:
-        is_copy = row.near_duplicate_of is not None, row.sha256 in best
-        return *is_copy, -row.width * row.height, row.sha256, ids[row.keyword], row.rank
+    # Under one keyword, a picture gives a photo for each of its files that was chosen.
+    mixed = (np.diff(numbers[copies]) == 0) & (np.diff(rows.keyword[copies]) != 0)
+    is_shared = np.isin(numbers[copies], numbers[copies[1:][mixed]], kind="table")
+    plain = copies[~is_shared & is_chosen[copies]]
+    photos = [plain[np.unique(files[plain], return_index=True)[1]]]
 
-    entries = []
-    for rows in _pictures(selection.rows, best):
-        entries += _entries(sorted(rows, key=order), chosen, fingerprints, keeps_copies)
-    return entries
+    has_mask = flags(pc.greater(rows["area"], 0))
+    columns = np.arange(len(rows)), numbers, files, rows.keyword, is_chosen, is_kept, has_mask
+    shared, owners, others, alignments = [], [], [], bytearray()
+    for picture in _grouped(copies[is_shared], columns):
+        for photo, labels in _photos(picture, fingerprints, keeps_copies):
+            shared.append(photo.row)
+            for other, affine in labels.items():
+                owners.append(photo.row)
+                others.append(other.row)
+                alignments += affine.astype(float).tobytes()
+    found = np.concatenate([*photos, np.array(shared, int)])
+    found = found[rows.name_order(found)]
+    places = np.zeros(len(rows), int)
+    places[found] = np.arange(len(found))
+    order = np.argsort(places[owners], kind="stable")
+    further = places[owners], np.array(others, int), np.frombuffer(alignments).reshape(-1, 2, 3)
+    return Entries(found, *(each[order] for each in further)), Pictures(numbers, copies)
 
 
-def carried(label: Label, affine: Array, onto: Row) -> Label:
-    """A label, moved onto a copy of its photo by their `alignment`."""
-    size = shape_within((onto.height, onto.width), WORKING_SIDE)[::-1]
+def carried(label: Label, affine: Array, width: int, height: int) -> Label:
+    """A label, moved onto a copy of its photo of that size by their `alignment`."""
+    size = shape_within((height, width), WORKING_SIDE)[::-1]
 
     def moved(png: bytes) -> bytes:
         values = decode_grey(png)
@@ -51,64 +99,96 @@ def carried(label: Label, affine: Array, onto: Row) -> Label:
     return Label(moved(label.mask), label.category, label.instances and moved(label.instances))
 
 
-def _fingerprints(results: StoreReader, rows: Sequence[Row]) -> dict[str, bytes]:
-    """By SHA-256. A run has compared the photos of each keyword, so one keyword needs none."""
-    keywords, wanted = {row.keyword for row in rows}, {row.sha256 for row in rows}
-    found: dict[str, bytes] = {}
-    for keyword in keywords if len(keywords) > 1 else ():
-        columns = results.stored(keyword).objects(["sha256", "fingerprint"]).to_pydict().values()
-        found |= {
-            file: each for file, each in zip(*columns, strict=True) if each and file in wanted
-        }
-    return found
+def _fingerprints(
+    results: StoreReader, rows: Rows, files: Array, is_wanted: Array
+) -> dict[int, bytes]:
+    """By file, in the order of their SHA-256.
+
+    A run has compared the photos of each keyword, so one keyword alone needs none.
+    """
+    keywords = np.unique(rows.keyword[is_wanted]).tolist()
+    if len(keywords) < 2:
+        return {}
+    found: dict[int, bytes] = {}
+    is_needed = np.isin(files, files[is_wanted], kind="table")
+    for keyword in keywords:
+        start, stop, _ = rows.span(keyword).indices(len(rows))
+        for chunk in results.stored(rows.keywords[keyword]).chunks(["fingerprint"]):
+            span = slice(start, start := min(start + len(chunk), stop))
+            needed = np.flatnonzero(is_needed[span])
+            values = chunk["fingerprint"].take(needed).to_pylist()
+            found |= {k: v for k, v in zip(files[span][needed].tolist(), values, strict=True) if v}
+    known = np.array([*found], int)
+    order = pc.sort_indices(rows["sha256"].take(np.unique(files, return_index=True)[1][known]))
+    return {file: found[file] for file in known[order].tolist()}
 
 
-def _pictures(rows: Sequence[Row], best: Mapping[str, str]) -> list[list[Row]]:
-    """The rows, grouped by picture. `best` joins files beyond what `near_duplicate_of` does."""
-    files = {(row.keyword, row.image): row.sha256 for row in rows}
-    parents = {row.sha256: row.sha256 for row in rows} | dict(best)
-
-    def root(file: str) -> str:
-        while parents[file] != file:
-            parents[file] = parents[parents[file]]
-            file = parents[file]
-        return file
-
-    for row in rows:
-        if other := files.get((row.keyword, row.near_duplicate_of or "")):
-            parents[root(row.sha256)] = root(other)
-    groups = defaultdict(list)
-    for row in rows:
-        groups[root(row.sha256)].append(row)
-    return list(groups.values())
+def _pictures(rows: Rows, files: Array, best: Array) -> Array:
+    """A number for each row's picture. `best` joins files beyond what `near_duplicate_of` does."""
+    pairs = [np.array([np.arange(len(best)), best])[:, best != np.arange(len(best))]]
+    for span in map(rows.span, range(len(rows.keywords))):
+        originals = rows["near_duplicate_of"][span]
+        found = positions(originals.drop_null(), rows["image"][span])
+        own = files[span][flags(originals.is_valid())]
+        pairs.append(np.array([own, files[span][found]])[:, found >= 0])
+    joined, roots = np.hstack(pairs), np.arange(len(best))
+    while (ends := roots[joined]).size and (ends[0] != ends[1]).any():
+        np.minimum.at(roots, ends.max(0), ends.min(0))
+        while (roots != roots[roots]).any():
+            roots = roots[roots]
+    return roots[files]
 
 
-def _entries(
-    rows: Sequence[Row], chosen: set[Row], fingerprints: Mapping[str, bytes], keeps_copies: bool
-) -> list[Entry]:
-    """The photos that one picture gives, from its rows with the best copy first."""
-    copies = list(dict.fromkeys(row.sha256 for row in rows))
+def _best_first(
+    rows: Rows, copies: Array, numbers: Array, has_better: Array, classes: Sequence[str]
+) -> Array:
+    ids = rows.by_keyword({name: number for number, name in enumerate(classes)})
+    keys = {
+        "picture": numbers[copies],
+        "is_copy": rows["near_duplicate_of"].is_valid().take(copies),
+        "has_better": has_better[copies],
+        "smallness": -rows.pixels(copies),
+        "sha256": rows["sha256"].take(copies),
+        "class": ids[copies],
+    }
+    return copies[pc.sort_indices(pa.table(keys), [(name, "ascending") for name in keys])]
+
+
+def _grouped(indices: Array, columns: Sequence[Array]) -> Iterator[list[_Copy]]:
+    copies = (
+        copy
+        for span in spans(len(indices))
+        for copy in map(_Copy, *(column[indices[span]].tolist() for column in columns))
+    )
+    return ([*each] for _, each in groupby(copies, lambda copy: copy.picture))
+
+
+def _photos(
+    copies: Sequence[_Copy], fingerprints: Mapping[int, bytes], keeps_copies: bool
+) -> Iterator[tuple[_Copy, dict[_Copy, Array]]]:
+    """The photos that a picture under several keywords gives, each with its further labels."""
     # A kept object is labelled even if its row was not chosen, or it would count as background.
-    by_file: dict[str, list[Row]] = defaultdict(list)
-    kept: dict[str, Row] = {}
-    for row in rows:
-        if row in chosen or (row.kept and row.area):
-            by_file[row.sha256].append(row)
-            if row.kept:
-                kept.setdefault(row.keyword, row)
-    entries: dict[str, Entry] = {}
-    merged: set[Row] = set()
-    for row in filter(chosen.__contains__, rows):
-        if row.sha256 in entries or (row in merged and not keeps_copies):
+    by_file: dict[int, dict[int, _Copy]] = defaultdict(dict)
+    kept: dict[int, _Copy] = {}
+    for copy in copies:
+        if copy.is_chosen or (copy.is_kept and copy.has_mask):
+            by_file[copy.file].setdefault(copy.keyword, copy)
+            if copy.is_kept:
+                kept.setdefault(copy.keyword, copy)
+    taken: set[int] = set()
+    merged: set[_Copy] = set()
+    for copy in copies:
+        if not copy.is_chosen or copy.file in taken or (copy in merged and not keeps_copies):
             continue
-        entry = entries[row.sha256] = Entry(row, copies=copies)
-        for other in (*by_file[row.sha256], *kept.values()):
-            if any(other.keyword == each.keyword for each in entry.rows):
+        labels: dict[_Copy, Array] = {}
+        for other in (kept | by_file[copy.file]).values():
+            pair = fingerprints.get(other.file), fingerprints.get(copy.file)
+            if other.keyword == copy.keyword:
                 continue
-            pair = fingerprints.get(other.sha256), fingerprints.get(row.sha256)
-            if other.sha256 == row.sha256:
-                entry.others[other] = None
+            if other.file == copy.file:
+                labels[other] = _SAME_FILE
             elif pair[0] and pair[1] and (affine := alignment(pair[0], pair[1])) is not None:
-                entry.others[other] = affine
-        merged.update(entry.others)
-    return list(entries.values())
+                labels[other] = affine
+        taken.add(copy.file)
+        merged.update(labels)
+        yield copy, labels

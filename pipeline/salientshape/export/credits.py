@@ -1,11 +1,10 @@
 """Where a data set's photos come from. No path on the user's machine is given away."""
 
 import csv
-import io
 import re
-from collections.abc import Sequence
+from types import SimpleNamespace
 
-from salientshape.export.base import Entry, Row
+from salientshape.export.base import DataSet, Row, Writing
 from salientshape.files.redaction import redact
 
 CREDITS = "credits.csv"
@@ -29,11 +28,11 @@ def credit(row: Row) -> dict[str, str]:
     return {name: value for name, value in known.items() if value}
 
 
-def credits_file(entries: Sequence[Entry]) -> bytes:
-    text = io.StringIO()
-    table = csv.DictWriter(text, ("file", "url", "owner", "license"))
-    table.writeheader()
-    for entry in entries:
-        cells = {"file": f"images/{entry.row.stem}.jpg", **credit(entry.row)}
-        table.writerow({k: "'" * v.startswith(_FORMULA) + v for k, v in cells.items()})
-    return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel assumes a local encoding.
+def write_credits(data: DataSet, writing: Writing) -> None:
+    with writing(CREDITS) as write:
+        write("\ufeff")  # Without this mark, Excel assumes a local encoding.
+        table = csv.DictWriter(SimpleNamespace(write=write), ("file", "url", "owner", "license"))
+        table.writeheader()
+        for _, row in data.photos():
+            cells = {"file": f"images/{row.stem}.jpg", **credit(row)}
+            table.writerow({k: "'" * v.startswith(_FORMULA) + v for k, v in cells.items()})

@@ -1,47 +1,41 @@
 """What replacing an earlier export would take from it."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Mapping
 from urllib.parse import unquote
 
+import numpy as np
+import pyarrow as pa
+
 from salientshape.errors import LARGEST_LOSS
-from salientshape.export.base import Entry, Row
+from salientshape.export.columns import each_value, flags
+from salientshape.export.rows import Rows
+from salientshape_ops.types import Array
 
 MOST_NAMED = 5
 
 
-def excused(
-    rows: Iterable[Row], chosen: Iterable[str], choice: str, earlier: Mapping[str, str]
-) -> set[str]:
-    """The stems of the photos that may leave an export because the results have changed.
+def excused(rows: Rows, chosen: Array, choice: str, earlier: Mapping[str, str | None]) -> Array:
+    """Whether each row may leave an export because the results have changed.
 
-    With the same options as before, that is any photo that the results still hold. Where the
-    `earlier` options are not known, it is any that is not kept. A keyword that has no `chosen`
-    stem has no excuse.
+    With the same options as before, that is any photo that the results still hold. Where a
+    keyword's `earlier` options are not known, it is any that is not kept. A keyword that has no
+    `chosen` row has no excuse.
     """
-    present = {*map(_folder, chosen)}
-
-    def may_leave(row: Row) -> bool:
-        folder = _folder(row.stem)
-        return folder in present and (
-            earlier[folder] == choice if folder in earlier else not row.kept
-        )
-
-    return {row.stem for row in rows if may_leave(row)}
+    is_same = rows.by_keyword({name: each == choice for name, each in earlier.items()})
+    is_unknown = rows.by_keyword({name: each is None for name, each in earlier.items()})
+    is_present = np.isin(rows.keyword, rows.keyword[chosen])
+    return is_present & (is_same | (is_unknown & ~flags(rows["kept"])))
 
 
-def _folder(stem: str) -> str:
-    return stem.partition("/")[0]
+def by_folder(stems: pa.Array, where: Array | None = None) -> Counter[str]:
+    return Counter(stem.partition("/")[0] for stem in each_value(stems, where))
 
 
-def stems(entries: Iterable[Entry]) -> set[str]:
-    return {row.stem for entry in entries for row in entry.rows}
-
-
-def large_losses(earlier: Collection[str], remaining: Collection[str]) -> str:
+def large_losses(earlier: pa.Array, is_lost: Array) -> str:
     """In words, the keywords that would lose too many of their `earlier` stems; else empty."""
-    before = Counter(map(_folder, earlier))
-    lost = Counter(_folder(stem) for stem in earlier if stem not in remaining)
+    lost = by_folder(earlier, is_lost)
+    before = by_folder(earlier) if lost else lost
     large = [
         f"{count:,} of the {before[folder]:,} photos of {unquote(folder)!r}"
         for folder, count in sorted(lost.items())

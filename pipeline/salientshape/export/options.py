@@ -29,7 +29,6 @@ class Options:
     aspect: str | float | None = None
     trim: bool = False
     allow_shrink: bool = False
-    workers: int | None = None
 
     def __post_init__(self) -> None:
         is_data_set = export_format(self.format).index is not None
@@ -40,10 +39,12 @@ class Options:
         if self.split is not None and not is_data_set:
             raise UsageError(f"A split is for coco and yolo, not for {self.format}.")
         if self.all and self.has_object:
-            raise UsageError("--all takes every photo and --has-object the kept ones. Give one.")
-        for name in ("top", "workers"):
-            if (count := getattr(self, name)) is not None and count < 1:
-                raise UsageError(f"{name} must be at least 1.")
+            raise UsageError(
+                "--all takes every photo, and --has-object takes only the kept ones. "
+                "Give one of them."
+            )
+        if self.top is not None and self.top < 1:
+            raise UsageError("top must be at least 1.")
         self.ratio(), self.shares()
 
     @property

@@ -1,14 +1,18 @@
 """A keyword's original files, read again and proven to be the ones that were cut."""
 
 import hashlib
+import sqlite3
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
 from salientshape.errors import PhotoError, SalientShapeError
 from salientshape.files.redaction import hides_query
+from salientshape.sources.archive import Archive
 from salientshape.sources.base import Item, Source, SourceSpec
+from salientshape.sources.folder import Folder
 from salientshape.sources.kinds import open_source
 from salientshape.sources.names import format_1_name
 from salientshape.store.stored import StoredKeyword
@@ -19,8 +23,7 @@ class Originals:
 
     def __init__(self, stored: StoredKeyword) -> None:
         self._stored = stored
-        self._listing: Iterator[Item] | None = None
-        self._listed: dict[str, Item] = {}
+        self._listings: dict[str, Iterator[Item]] = {}
         self._lock = threading.Lock()
 
     @cached_property
@@ -48,19 +51,50 @@ class Originals:
         return data
 
     def _item(self, image: str) -> Item | None:
-        """List no further than `image`: a run with a limit saw only the start of its source."""
+        """What the source needs to read a photo, where its stored name and URL will not do.
+
+        A folder needs no listing, unless the name is not UTF-8. Of several archives only the
+        photo's own is listed. A list or a search is followed only as far as `image`.
+        """
+        source = self._source
+        if isinstance(source, Folder) and "\\x" not in image:
+            return None
         with self._lock:
-            # A listing that fails is not kept, so that the next call starts a new one.
-            listing, self._listing = self._listing, None
-            try:
-                listing = listing or iter(self._source.items())
-                while image not in self._listed and (item := next(listing, None)):
-                    self._listed[item.image] = item
-                    if self._source.downloads and item.locator:
-                        self._listed.setdefault(format_1_name(item.locator), item)
-            except SalientShapeError:
-                if self._source.downloads:  # The stored URL may do without its list.
-                    return None
-                raise
-            self._listing = listing
-            return self._listed.get(image)
+            if not (found := self._find(image)):
+                shard = source.shard_of(image) if isinstance(source, Archive) else ""
+                try:
+                    self._list_up_to(image, shard)
+                except SalientShapeError:
+                    if not source.downloads:  # The stored URL may do without its list.
+                        raise
+                found = self._find(image)
+        return Item(image, *found) if found else None
+
+    def _list_up_to(self, image: str, shard: str) -> None:
+        source = self._source
+        # A listing that fails is not kept, so that the next call starts a new one.
+        listing = self._listings.pop(shard, None) or iter(
+            source.shard_items(shard) if isinstance(source, Archive) else source.items()
+        )
+        for item in listing:
+            names = [item.image]
+            if source.downloads and item.locator:
+                names.append(format_1_name(item.locator))
+            for name, rule in zip(names, ("REPLACE", "IGNORE"), strict=False):
+                insert = f"INSERT OR {rule} INTO items VALUES (?, ?, ?, ?, ?)"
+                self._listed.execute(insert, (name, *item[1:5]))
+            if image in names and not isinstance(source, Archive):  # Its index is read whole.
+                break
+        self._listings[shard] = listing
+
+    def _find(self, image: str) -> tuple | None:
+        query = "SELECT url, version, size, locator FROM items WHERE image = ?"
+        return self._listed.execute(query, [image]).fetchone()
+
+    @cached_property
+    def _listed(self) -> sqlite3.Connection:
+        """A database without a name keeps what outgrows its cache in a private temporary file."""
+        database = sqlite3.connect("", check_same_thread=False)
+        database.execute("CREATE TABLE items (image PRIMARY KEY, url, version, size, locator)")
+        weakref.finalize(self, database.close)
+        return database

@@ -1,19 +1,31 @@
-"""Cut photos one by one, with no ranking and no cluster, and write their masks."""
+"""Cut photos one by one, with no ranking, and write their masks."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import chain
+from typing import NamedTuple
 
+import pyarrow as pa
+
+from salientshape.cluster.choice import Compute
 from salientshape.config.saliency import SaliencyChoice, choose
 from salientshape.config.settings import Settings
 from salientshape.errors import PhotoError, UsageError
-from salientshape.files.outputs import output_names, refuse_foreign
-from salientshape.files.storage import Location, absolute
+from salientshape.export.columns import batched, strings
+from salientshape.export.ledger import present_files
+from salientshape.export.names import output_names
+from salientshape.files.outputs import refuse_file_as_folder, refuse_foreign_file, remove_if_empty
+from salientshape.files.probes import probe_output
+from salientshape.files.storage import TEMPORARY_SUFFIX, Location, absolute, concurrently
 from salientshape.images.inputs import Path
 from salientshape.images.masks import mask_png
 from salientshape.images.photos import decode
-from salientshape.processes.chunks import attempt, file_load
-from salientshape.processes.pool import ProcessPool
+from salientshape.processes.chunks import attempt, chunks, file_load
+from salientshape.processes.pool import Lane, part_load
 from salientshape.sources.base import PHOTO_SUFFIXES, Item, Source, SourceSpec, address
 from salientshape.sources.folder import Folder, file_item
 from salientshape.sources.kinds import open_source
@@ -38,14 +50,16 @@ def make_cutter(
     """A cutter for single photos, or with the prior and settings of a stored keyword."""
     if prior is None:
         if keyword is not None:
-            raise UsageError("A keyword picks a stored prior: give the results as the prior too.")
+            raise UsageError("A keyword picks a prior, so give the results as the prior too.")
         return Cutter(Settings(), choose(saliency or Settings().saliency))
     results = prior if isinstance(prior, StoreReader) else StoreReader(prior)
     if len(keywords := results.select(keyword)) > 1:
         raise UsageError(f"Say which keyword's prior to use: {', '.join(keywords[:20])}.")
     stored = results.stored(keywords[0])
     if (weights := stored.prior()) is None:
-        raise UsageError(f"{keywords[0]!r} has no prior: its run had no group round or no object.")
+        raise UsageError(
+            f"{keywords[0]!r} has no prior, because its run had no group round or found no object."
+        )
     settings = stored.record.settings
     require_extra(settings)
     choice = choose(saliency) if saliency else SaliencyChoice(settings.saliency, stored.model())
@@ -53,44 +67,110 @@ def make_cutter(
 
 
 def segment_files(
-    inputs: Sequence[str], out: str, cutter: Cutter, workers: int | None = None
+    inputs: Sequence[str], out: str, cutter: Cutter, compute: Compute | None = None
 ) -> Iterator[Segmented]:
-    folder = Location(absolute(out), "output")
+    folder, compute = Location(absolute(out), "output"), compute or Compute()
     found = (each for url in inputs for each in _photos(url, folder))
-    photos = list(
-        {address(item.image, item.url): (source, item) for source, item in found}.values()
-    )
-    names = output_names([item.image for _, item in photos], ".png")
-    refuse_foreign(folder, names)
+    unique = [*{address(item.image, item.url): (origin, item) for origin, item in found}.values()]
+    names = output_names([item.image for _, item in unique], ".png")
+    _refuse_foreign(folder, names)
 
-    patient = folder.patient()
-    tasks = [_PhotoTask(*photo, patient / name) for photo, name in zip(photos, names, strict=True)]
-    with ProcessPool(workers, sum(each.load for each in tasks)) as pool:
-        # A lone photo has no neighbour to be kept apart from, so it saves a process's start.
-        failures = (
-            pool.run(cutter, mask_file, tasks)
-            if tasks[1:]
-            else [attempt(lambda: tasks[0].write(mask_file(cutter, tasks[0].read())))]
-        )
-        for (_, item), name, failure in zip(photos, names, failures, strict=True):
-            yield Segmented(address(item.image, item.url), name, failure)
+    photos = [_Photo(*each, name) for each, name in zip(unique, names, strict=True)]
+    origins = [*dict.fromkeys(each.origin for each in photos)]
+    landmark = folder / f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}"
+    job = _SegmentJob(cutter, origins, folder.patient(), landmark)
+    for photo, failure in zip(photos, _failures(job, photos, compute), strict=True):
+        yield Segmented(address(photo.item.image, photo.item.url), photo.mask, failure)
 
 
-@dataclass(frozen=True)
-class _PhotoTask:
-    source: Source
+class _Origin(NamedTuple):
+    """A source as plain data. The folder of a photo that was named on its own `is_folder`."""
+
+    url: str
+    is_folder: bool
+
+    def open(self) -> Source:
+        return (Folder if self.is_folder else open_source)(SourceSpec(self.url, ""))
+
+
+class _Photo(NamedTuple):
+    origin: _Origin
     item: Item
-    mask: Location
+    mask: str
 
     @property
     def load(self) -> float:
         return file_load(self.item.size or UNKNOWN_BYTES)
 
+
+@dataclass(frozen=True)
+class _SegmentJob:
+    """A cluster's workers must find the `landmark`, which the client leaves in the output."""
+
+    cutter: Cutter
+    origins: Sequence[_Origin]
+    out: Location
+    landmark: Location
+
+    def checks(self) -> dict[str, Callable[[], object]]:
+        return {
+            "cut these photos": lambda: require_extra(self.cutter.settings),
+            "reach the input": lambda: concurrently(lambda x: x.open().check(), self.origins),
+            "reach the output": lambda: probe_output(self.landmark),
+        }
+
+    @cached_property
+    def source(self) -> Callable[[_Origin], Source]:
+        return cache(_Origin.open)
+
+
+@dataclass(frozen=True)
+class _PhotoTask:
+    job: _SegmentJob
+    photo: _Photo
+
+    @property
+    def load(self) -> float:
+        return self.photo.load
+
     def read(self) -> bytes:
-        return self.source.read(self.item)
+        return self.job.source(self.photo.origin).read(self.photo.item)
 
     def write(self, made: bytes) -> None:
-        self.mask.write(made)
+        (self.job.out / self.photo.mask).write(made)
+
+
+def _failures(
+    job: _SegmentJob, photos: Sequence[_Photo], compute: Compute
+) -> Iterator[PhotoError | None]:
+    if compute.is_local and len(photos) == 1:
+        # A lone photo has no neighbour to be kept apart from, so it saves a process's start.
+        task = _PhotoTask(job, photos[0])
+        yield attempt(lambda: task.write(mask_file(job.cutter, task.read())))
+        return
+    load = sum(each.load for each in photos)
+    with ExitStack() as stack:
+        if not compute.is_local:
+            if job.out.is_local and job.out.info() is None:
+                stack.callback(remove_if_empty, job.out)
+            job.landmark.write(b"")
+            stack.callback(job.landmark.remove)
+        executor = stack.enter_context(compute.executor(job, load))
+        parts = chunks(photos, lambda each: each.load, part_load(executor, load))
+        yield from chain.from_iterable(executor.map(segment_photos, parts))
+
+
+def segment_photos(
+    job: _SegmentJob, photos: Sequence[_Photo], lane: Lane
+) -> list[PhotoError | None]:
+    return lane.carry(job.cutter, mask_file, [_PhotoTask(job, each) for each in photos])
+
+
+def _refuse_foreign(folder: Location, names: Sequence[str]) -> None:
+    refuse_file_as_folder(folder)
+    places, _, namesakes = present_files(folder, pa.chunked_array([strings(names)]))
+    for block in batched([*map(names.__getitem__, places), *namesakes]):
+        concurrently(lambda name: refuse_foreign_file(folder / name), block)
 
 
 def mask_file(cutter: Cutter, data: bytes) -> bytes:
@@ -100,17 +180,18 @@ def mask_file(cutter: Cutter, data: bytes) -> bytes:
     return mask_png(mask, data, working.width, working.height)
 
 
-def _photos(url: str, out: Location) -> list[tuple[Source, Item]]:
+def _photos(url: str, out: Location) -> list[tuple[_Origin, Item]]:
     url = absolute(url)
     info = Location(url).info() if url.lower().endswith(PHOTO_SUFFIXES) else None
     if info and info["type"] == "file":
         parent, name = posixpath.split(url)
-        return [(Folder(SourceSpec(parent, "")), file_item(Location(parent), name, info))]
-    source = open_source(SourceSpec(url, ""))
+        return [(_Origin(parent, True), file_item(Location(parent), name, info))]
+    origin = _Origin(url, False)
     # Masks from an earlier call may lie among the photos.
     below = out.url.rstrip("/") + "/"
     nested = below.startswith(url.rstrip("/") + "/") and below != url.rstrip("/") + "/"
-    items = [item for item in source.items() if not (nested and item.url.startswith(below))]
+    listed = origin.open().items()
+    items = [item for item in listed if not (nested and item.url.startswith(below))]
     if not items:
         raise UsageError(f"There is no photo at {Location(url).url}")
-    return [(source, item) for item in items]
+    return [(origin, item) for item in items]

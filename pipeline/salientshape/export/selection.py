@@ -2,105 +2,87 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
-from itertools import groupby
-from operator import attrgetter
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from salientshape.errors import SalientShapeError, UsageError
-from salientshape.export.base import Format, Row
+from salientshape.export.columns import flags
 from salientshape.export.formats import export_format
-from salientshape.export.names import photo_stems
 from salientshape.export.options import Options
-from salientshape.store import kept
+from salientshape.export.rows import Rows
 from salientshape.store.reader import StoreReader
-from salientshape.store.stored import StoredKeyword
+from salientshape_ops.types import Array
 
 SKETCH_MATCHES = 20  # Unless `top` says otherwise; as many as a query gives.
 
 Query = Callable[[int], Sequence[tuple[str, str]]]
 """The keyword and image of that many of the sketches' best matches, best first."""
 
-_COLUMNS = [field.name for field in fields(Row)][2:]
 
-
-@dataclass(frozen=True)
-class Selection:
-    """The `chosen` among all readable `rows`, and how many the format or a default `skipped`."""
-
-    rows: list[Row]
-    chosen: list[Row]
-    skipped: Counter[str]
-
-
-def select(results: StoreReader, rows: list[Row], options: Options, query: Query) -> Selection:
-    """Choose among the `rows` of some keywords of the `results`."""
-    form = export_format(options.format)
-    wanted = rows
+def select(
+    results: StoreReader, rows: Rows, options: Options, query: Query
+) -> tuple[Array, Counter[str]]:
+    """The indices of the chosen `rows`, and how many the format or a default skips, by reason."""
+    wanted = np.ones(len(rows), bool)
     if options.where is not None:
-        meeting = _meeting(results, options.where)
-        wanted = [row for row in rows if (row.keyword, row.image) in meeting]
-    reasons = [_reason_to_skip(row, form, options) for row in wanted]
-    chosen = [row for row, reason in zip(wanted, reasons, strict=True) if not reason]
+        wanted = rows.places_in(_meeting(results, options.where)) >= 0
+    reasons = _reasons_to_skip(rows, options)
+    is_eligible = wanted & flags(reasons.is_null())
+    chosen = np.flatnonzero(is_eligible)
     if options.sketches:
-        chosen = _best_matches(chosen, query, options.top or SKETCH_MATCHES)
+        chosen = _best_matches(rows, is_eligible, query, options.top or SKETCH_MATCHES)
     elif options.top:
-        by_keyword = groupby(chosen, attrgetter("keyword"))
-        chosen = [row for _, ranked in by_keyword for row in list(ranked)[: options.top]]
-    skipped = Counter(filter(None, reasons))
-    if not chosen:
-        raise SalientShapeError(f"There is nothing to export: {_why_none(skipped, options)}")
-    return Selection(rows, chosen, skipped)
+        keywords = rows.keyword[chosen]
+        chosen = chosen[np.arange(len(chosen)) - np.searchsorted(keywords, keywords) < options.top]
+    counts = reasons.filter(wanted & ~is_eligible).value_counts().to_pylist()
+    skipped = Counter({each["values"]: each["counts"] for each in counts})
+    if not len(chosen):
+        raise SalientShapeError(f"There is nothing to export. {_why_none(skipped, options)}")
+    return chosen, skipped
 
 
-def read_rows(stored: StoredKeyword, folder: str, reserved: str | None) -> list[Row]:
-    """A keyword's readable photos, best first."""
-    table = stored.objects([*{*_COLUMNS, *kept.COLUMNS} - {"reason"}])
-    table = table.append_column("reason", kept.reasons(table))
-    stems = photo_stems(folder, table["image"].to_pylist(), reserved)
-    table = table.filter(pc.is_valid(table["rank"]))
-    values = zip(*(table[name].to_pylist() for name in _COLUMNS), strict=True)
-    return [Row(stored.partition.keyword, stems[each[0]], *each) for each in values]
+def _reasons_to_skip(rows: Rows, options: Options) -> pa.Array:
+    form = export_format(options.format)
+    is_rejected = flags(pc.equal(rows["verdict"], "reject")) & (not options.all)
+    conditions = pc.make_struct(
+        ~flags(rows["kept"]) & (is_rejected | options.only_kept),
+        ~flags(pc.greater(rows["area"], 0)) & form.needs_object,
+        pc.less(pc.min_element_wise(rows["width"], rows["height"]), form.least_side),
+    )
+    return pc.case_when(conditions, rows["reason"].fill_null("irrelevant"), "no_mask", "too_small")
 
 
-def _reason_to_skip(row: Row, form: Format, options: Options) -> str | None:
-    if not row.kept and (options.only_kept or (row.verdict == "reject" and not options.all)):
-        return row.reason or "irrelevant"
-    if form.needs_object and not row.area:
-        return "no_mask"
-    return "too_small" if min(row.width, row.height) < form.least_side else None
-
-
-def _meeting(results: StoreReader, condition: str) -> set[tuple[str, str]]:
+def _meeting(results: StoreReader, condition: str) -> pa.Table:
     """The keyword and image of the rows of `objects` that meet an SQL condition."""
     import duckdb
 
     try:
         duckdb.SQLExpression(condition)  # So that it cannot be the rest of a statement.
-        found = results.sql(f"SELECT keyword, image FROM objects WHERE (\n{condition}\n)")
+        return results.sql(f"SELECT keyword, image FROM objects WHERE (\n{condition}\n)")
     except (duckdb.Error, UsageError) as error:
         raise UsageError(f"where: This is not a condition on `objects`. {error}") from None
-    return set(zip(found["keyword"].to_pylist(), found["image"].to_pylist(), strict=True))
 
 
-def _best_matches(rows: Sequence[Row], query: Query, count: int) -> list[Row]:
-    """Ask for more matches until enough of them are among `rows`."""
-    eligible = {(row.keyword, row.image): row for row in rows}
+def _best_matches(rows: Rows, is_eligible: Array, query: Query, count: int) -> Array:
+    """Ask for more matches until enough of them are eligible."""
     asked = count
     while True:
         matches = query(asked)
-        found = [eligible[each] for each in matches if each in eligible]
-        if len(found) >= min(count, len(eligible)) or len(matches) < asked:
-            return found[:count]
+        columns = [pa.array([each[at] for each in matches], pa.string()) for at in (0, 1)]
+        places = rows.places_in(pa.table(columns, ["keyword", "image"]))
+        found = np.flatnonzero(is_eligible & (places >= 0))
+        if len(found) >= min(count, is_eligible.sum()) or len(matches) < asked:
+            return found[np.argsort(places[found])[:count]]
         asked *= 4
 
 
 def _why_none(skipped: Counter[str], options: Options) -> str:
     if not skipped:
-        return "no photo meets the condition." if options.where else "no photo matches."
+        return "No photo meets the condition." if options.where else "No photo matches."
     if skipped.keys() & {"rejected", "copy", "irrelevant"}:
-        return "none of the chosen photos is kept. --all takes the others too."
+        return "None of the chosen photos is kept. Pass --all to export them anyway."
     if "too_small" in skipped:
-        return f"the chosen photos are too small for {options.format}."
-    return "no chosen photo has an object."
+        return f"The chosen photos are too small for {options.format}."
+    return "No object was found in any of the chosen photos."

@@ -1,10 +1,10 @@
 """A YOLO segmentation data set: `data.yaml`, a list per split, `images/` and `labels/`."""
 
-from collections.abc import Iterator
+from contextlib import ExitStack
 
 import yaml
 
-from salientshape.export.base import Annotation, DataSet, Format, Index, Rendered, Sample
+from salientshape.export.base import Annotation, DataSet, Format, Index, Rendered, Sample, Writing
 from salientshape.export.images import jpeg_and_objects
 from salientshape_ops.masks.outlines import joined
 
@@ -20,18 +20,20 @@ def render(sample: Sample) -> Rendered:
     return Rendered((jpeg, "".join(lines).encode()), [Annotation(each) for each, _ in objects])
 
 
-def index_files(data: DataSet) -> Iterator[tuple[str, bytes]]:
+def write_index(data: DataSet, writing: Writing) -> None:
     """Ultralytics reads paths from where `data.yaml` lies, and a list's if they begin with ./"""
-    lists: dict[str, str] = {}
-    for split in data.splits:
-        own = (IMAGE.format(entry.row.stem) for entry in data.entries if entry.split == split)
-        content = "".join(f"./{path}\n" for path in own)
-        yield SPLIT.format(split), content.encode()
-        lists |= {split: SPLIT.format(split)} if content else {}
+    filled = set()
+    with ExitStack() as stack:
+        files = {split: stack.enter_context(writing(SPLIT.format(split))) for split in data.splits}
+        for split, row in data.photos():
+            files[split](f"./{IMAGE.format(row.stem)}\n")
+            filled.add(split)
+    lists = {split: SPLIT.format(split) for split in data.splits if split in filled}
     # The key `val` is required, and an empty list is an error there.
     description = {"train": SPLIT.format("train"), "val": SPLIT.format("train"), **lists}
     names = {"names": dict(enumerate(data.classes))}
-    yield DESCRIPTION, yaml.safe_dump(description | names, sort_keys=False).encode()
+    with writing(DESCRIPTION) as write:
+        write(yaml.safe_dump(description | names, sort_keys=False))
 
 
 def classes(description: bytes) -> list[str]:
@@ -41,7 +43,7 @@ def classes(description: bytes) -> list[str]:
 FORMAT = Format(
     (IMAGE, "labels/{}.txt"),
     render,
-    index=Index(DESCRIPTION, SPLIT, index_files, classes, 0),
+    index=Index(DESCRIPTION, SPLIT, write_index, classes, 0),
     reserved="images",  # Readers find a label by replacing the last such folder with `labels`.
     least_side=10,  # Ultralytics counts a smaller photo as corrupt.
 )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from salientshape.errors import UsageError, suggestion
 from salientshape.export.names import photo_stems
@@ -47,9 +48,9 @@ class Photos:
     @cached_property
     def exported(self) -> pa.ChunkedArray:
         """The path of each photo in an export."""
-        stems = photo_stems(self.folder, texts(self._all_images), None)
-        paths = (f"{stems[image]}.jpg" for image in texts(self.images))
-        return pa.chunked_array([pa.array(paths, pa.string())])
+        stems = photo_stems(self.folder, self._all_images.combine_chunks(), None)
+        paths = pc.binary_join_element_wise(stems[: len(self.images)], ".jpg", "")
+        return pa.chunked_array([paths])
 
 
 class _Lookup:

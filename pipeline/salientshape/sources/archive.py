@@ -7,8 +7,9 @@ is then one range request, whatever the size of the archive. Nothing is ever ext
 import json
 import re
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import chain
+from functools import cached_property, lru_cache
+from itertools import accumulate, chain
+from posixpath import join
 
 from salientshape.errors import PhotoError, SalientShapeError
 from salientshape.files.storage import PATIENCE, Location, concurrently
@@ -40,6 +41,17 @@ class Archive:
         files = named_files(self._url, PATIENCE)
         in_turn = map if self._is_limited else concurrently  # A limit may spare the later shards.
         return chain.from_iterable(in_turn(self._items_of, files))
+
+    def shard_of(self, image: str) -> str:
+        """The name of the archive that would hold this photo. A lone archive has none."""
+        return next(filter(self._shards.__contains__, accumulate(image.split("/"), join)), "")
+
+    def shard_items(self, shard: str) -> list[Item]:
+        return self._items_of(self._shards[shard]) if shard in self._shards else []
+
+    @cached_property
+    def _shards(self) -> dict[str, File]:
+        return {file.name: file for file in named_files(self._url, PATIENCE)}
 
     def _items_of(self, file: File) -> list[Item]:
         kind = self._format.lower() or ("zip" if file.base_name.lower().endswith(".zip") else "tar")

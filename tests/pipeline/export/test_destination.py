@@ -6,6 +6,7 @@ import shutil
 import signal
 import threading
 import time
+from functools import partial
 
 import pytest
 import yaml
@@ -13,6 +14,8 @@ import yaml
 from salientshape import ExportError, Results, SalientShapeError, StorageError, UsageError
 from salientshape.export.destination import STAGING, Destination
 from salientshape.files.manifest import MANIFEST
+from salientshape.files.scanning import scan
+from salientshape.files.storage import Location
 from tests.pipeline.export.support import contents, images, rewrite
 from tests.support.commands import cli
 from tests.support.loaders import READERS, photos_in, read_yolo
@@ -132,6 +135,23 @@ def test_an_edit_during_an_export_is_not_overwritten(results, out):
     with pytest.raises(UsageError, match="changed after it was exported"):
         results.export(out, "yolo", top=3, report=lambda done, _: done == 1 and edit_a_label(out))
     assert min((out / "labels/fish").iterdir()).read_text().startswith("1")
+
+
+def test_a_file_removed_during_an_export_is_not_left_out(results, out):
+    results.export(out, "yolo", top=2)
+    label = min((out / "labels/fish").iterdir())
+    with pytest.raises(SalientShapeError, match="was removed during the export"):
+        results.export(out, "yolo", top=2, report=lambda done, _: done == 1 and label.unlink())
+    assert results.export(out, "yolo", top=2).photos == 4 and label.exists()
+
+
+def test_a_folder_on_s3_is_scanned_page_by_page(bucket, s3_server, monkeypatch):
+    s3_server.filesystem().pipe({f"{bucket}/a/{name}": b"1" for name in ("x", "y", "z", "in/w")})
+    folder = Location(f"{bucket}/a", "output")
+    monkeypatch.setattr(folder.fs, "call_s3", partial(folder.fs.call_s3, MaxKeys=2))
+    before = dict(scan(folder))
+    (folder / "y").write(b"2")
+    assert [name for name, stamp in scan(folder) if stamp == before[name]] == ["x", "z"]
 
 
 @pytest.mark.parametrize("on_s3", [False, True])

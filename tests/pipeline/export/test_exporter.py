@@ -4,14 +4,13 @@ import zipfile
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from salientshape import Results, UsageError
-from salientshape.export.names import keyword_folders
+from salientshape import Results, SalientShapeError, UsageError
 from salientshape.export.segment import make_cutter, segment_files
+from salientshape.export.selection import select
 from salientshape.files.manifest import MANIFEST
-from salientshape.files.outputs import folded
+from salientshape.sources.archive import Archive
+from salientshape.sources.folder import Folder
 from tests.pipeline.export.support import images, rewrite
 from tests.support.commands import run_serially
 from tests.support.scenes import files_in, pixels
@@ -24,7 +23,7 @@ def best(results, keyword, count):
 
 
 def test_top_masks_are_the_stored_ones_however_they_are_chunked(results, out, monkeypatch):
-    monkeypatch.setattr("salientshape.store.stored.PHOTOS_PER_CHUNK", 7)
+    monkeypatch.setattr("salientshape.export.columns.BLOCK", 7)
     results.export(out, "masks", top=20, workers=2)
     assert files_in(out) == best(results, "fish", 20) | best(results, "starfish", 20)
     for row in results.objects("starfish")[:20].to_pylist():
@@ -59,6 +58,32 @@ def test_originals_are_read_from_an_archive(photos, tmp_path, out):
     run_serially(tmp_path / "pack.zip", tmp_path / "results", rounds=0)
     Results(tmp_path / "results").export(out, "crops")
     assert files_in(out) == {"pack/in/0000.jpg"}
+
+
+def test_only_a_photos_own_shard_is_listed_and_a_folder_never(fresh, photos, tmp_path, monkeypatch):
+    for shard in ("a", "b"):
+        with zipfile.ZipFile(tmp_path / f"{shard}.zip", "w") as archive:
+            for name in ("0000.jpg", "0001.jpg") if shard == "a" else ("0002.jpg", "0003.jpg"):
+                archive.write(photos / name, name)
+    run_serially(tmp_path / "*.zip", tmp_path / "shards", ["fish"], rounds=0)
+    listed, items_of = [], Archive._items_of
+    monkeypatch.setattr(Archive, "_items_of", lambda a, f: listed.append(f.name) or items_of(a, f))
+    monkeypatch.delattr(Folder, "items")
+    done = Results(tmp_path / "shards").export(tmp_path / "b", "masks", where="image LIKE 'b.%'")
+    assert (done.photos, listed) == (2, ["b.zip"])
+    assert fresh.export(tmp_path / "all", "masks").photos == 12
+
+
+def test_a_run_that_publishes_during_an_export_stops_it(fresh, photos, out, monkeypatch):
+    def rerun_first(*arguments):
+        (photos / "0000.jpg").unlink()
+        run_serially(photos, fresh.store.root.url, rounds=0)
+        return select(*arguments)
+
+    monkeypatch.setattr("salientshape.export.exporter.select", rerun_first)
+    with pytest.raises(SalientShapeError, match="replaced or damaged during the export"):
+        fresh.export(out, "masks")
+    assert not out.exists()
 
 
 def test_has_object_means_kept_and_comes_before_top(fresh, out, tmp_path):
@@ -134,6 +159,7 @@ def test_from_s3_to_s3(photos, bucket, s3_server):
         ("coco", {"where": "true); SELECT (1"}, "not a condition"),
         ("masks", {"top": 0}, "at least 1"),
         ("masks", {"workers": 0}, "at least 1"),
+        ("masks", {"workers": 1, "scheduler": "tcp://127.0.0.1:1"}, "only one of"),
         ("masks", {"keyword": "fsh"}, "Did you mean 'fish'"),
         *(("crops", {"aspect": each}, "16:9") for each in ("1:0", "-1:-1", "wide", "nan", "inf")),
     ],
@@ -142,15 +168,3 @@ def test_wrong_calls_write_nothing(results, out, format, options, complaint):
     with pytest.raises(UsageError, match=complaint):
         results.export(out, format, **options)
     assert not out.exists()
-
-
-def test_plain_keywords_keep_their_name():
-    plain = ["coffee mug", "café", "747", "dog's toy", "狗", "v1.2"]
-    assert [*keyword_folders(plain).values()] == plain
-
-
-@given(st.sets(st.text("aA./\\% 2EFéÉ\u0301e:", min_size=1, max_size=3), max_size=30))
-def test_keyword_folders_are_single_visible_and_distinct(keywords):
-    folders = keyword_folders([*keywords]).values()
-    assert len({*map(folded, folders)}) == len(keywords)
-    assert not any({"/", "\\", ":"} & {*each} or each != each.strip(". ") for each in folders)

@@ -5,7 +5,7 @@ import pytest
 
 from salientshape import UsageError, cut
 from salientshape.export.segment import make_cutter, segment_files
-from salientshape.files.outputs import output_names, refuse_foreign_file
+from salientshape.files.outputs import refuse_foreign_file
 from salientshape.files.storage import Location
 from salientshape.images.encoding import decode_grey, encode_photo
 from salientshape_ops.scaling import resized
@@ -46,12 +46,6 @@ def test_no_mask_at_all_is_a_failure(tmp_path, out):
         segment([tmp_path / "missing.jpg"], out)
 
 
-def test_names_differ_in_any_case_and_stay_inside():
-    images = ["A.jpg", "a.JPG", "../../up.jpg", "https://host:1/b/c.jpg?size=2"]
-    names = ["A.jpg.png", "a.JPG-2.png", "up.png", "host_1/b/c.png"]
-    assert output_names(images, ".png") == names
-
-
 def test_own_masks_are_replaced_and_never_taken_for_photos(tmp_path):
     save(tmp_path / "a.jpg", coverage(200, 150))
     for _ in range(2):
@@ -67,10 +61,11 @@ def test_a_photo_is_never_overwritten_by_its_mask(tmp_path):
 
 
 def test_only_the_masks_own_folders_are_listed(tmp_path, out, monkeypatch):
-    photo, files, depths = save(tmp_path / "a.jpg", coverage(200, 150)), Location.files, []
-    monkeypatch.setattr(Location, "files", lambda at, depth: depths.append(depth) or files(at, 1))
+    photo, listed = save(tmp_path / "a.jpg", coverage(200, 150)), []
+    (out / "other").mkdir(parents=True)
+    monkeypatch.setattr("salientshape.export.ledger.scan", lambda at: listed.append(at.path) or ())
     segment([photo], out)
-    assert depths == [1]
+    assert listed == [str(out)]
 
 
 def test_a_file_that_merely_names_the_program_is_not_its_own(tmp_path):

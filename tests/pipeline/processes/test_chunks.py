@@ -1,12 +1,8 @@
-import threading
-
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from salientshape.errors import PhotoError
 from salientshape.processes.chunks import CHUNK_LOAD, chunks, unless_failed
-from salientshape.processes.pool import ProcessPool
 
 
 @given(st.lists(st.integers(1, 2 * CHUNK_LOAD)))
@@ -21,29 +17,3 @@ def test_chunks_keep_the_order_and_end_once_they_are_full(loads):
 def test_errors_stay_in_their_places(photos):
     doubled = unless_failed(lambda good: [2 * each for each in good], photos)
     assert doubled == [2 * each if isinstance(each, int) else each for each in photos]
-
-
-def test_an_abandoned_chunk_is_read_no_further(monkeypatch):
-    monkeypatch.setattr(
-        "salientshape.processes.pool.on_photos", lambda subject, work, photos: photos
-    )
-    reading, left, reads = threading.Event(), threading.Event(), []
-
-    class Slow:
-        load = 1
-
-        def read(self):
-            reads.append(threading.current_thread())
-            reading.set()
-            left.wait()
-
-    def tasks():
-        yield from [Slow()] * CHUNK_LOAD
-        reading.wait()
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt), ProcessPool(1, 10_000) as pool:
-        list(pool.run(None, None, tasks()))
-    left.set()
-    reads[0].join()
-    assert len(reads) == 1

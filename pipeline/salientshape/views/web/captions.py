@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from salientshape.files.outputs import output_names
+from salientshape.export.names import output_names
 
 ENDINGS_AT_ONCE = 60  # In one pattern, whose size Arrow limits.
 MOST_NAMESAKES = 1000  # Whose files' names are kept apart. Beyond that, the browser numbers them.
