@@ -7,7 +7,7 @@ from benchmarks.harness import Bench, Row, at_most
 from salientshape.config.saliency import choose
 from salientshape.run.job import Sketches
 from salientshape.run.launch import make_jobs
-from salientshape.run.plan import plan_keyword
+from salientshape.run.planning.plan import plan_keyword
 from salientshape.run.request import make_request
 from salientshape.store.layout import Store
 

@@ -60,7 +60,7 @@ class Pool:
             match = networks.text_matcher(NeuralAppearance.text_model, "auto")
             scores = match([decode_photo(jpeg) for _, jpeg in new], captions(Words(text)))
             self.matches.update(zip(new, scores, strict=True))
-        said = spread(summaries, chosen, np.array([self.matches[k] for k in keys])) >= HAS_OBJECT
+        said = spread(summaries, chosen, np.array([self.matches[k] for k in keys]))[0] >= HAS_OBJECT
         return 2 * said[: len(objects)].sum() / (said.sum() + len(objects))
 
 

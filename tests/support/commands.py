@@ -7,15 +7,16 @@ import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from salientshape.config.saliency import choose
 from salientshape.images.drawings import sketch_row
 from salientshape.run.events import Finished
 from salientshape.run.graph import keyword_graph
-from salientshape.run.job import Sketches
+from salientshape.run.job import SPAN, Sketches
 from salientshape.run.launch import make_jobs
-from salientshape.run.plan import plan_keyword
+from salientshape.run.planning.plan import plan_keyword
 from salientshape.run.request import make_request
 from salientshape.store import lock
 from salientshape.store.layout import Store
@@ -47,6 +48,7 @@ def run_serially(
     retry_failed=False,
     allow_shrink=False,
     limit=None,
+    span=SPAN,
     **settings,
 ):
     """The same graph as `run`, one call after the other, with no cluster to start.
@@ -60,6 +62,7 @@ def run_serially(
         migrate(store)
         jobs = make_jobs(request, saliency, store, held, retry_failed, allow_shrink)
         for job, collection in zip(jobs, request.collections, strict=True):
+            job = replace(job, span=span)
             drawn = Sketches(tuple(map(sketch_row, collection.sketches)))
             plan = plan_keyword(job, drawn, spread=1)
             done = isinstance(plan, Finished)

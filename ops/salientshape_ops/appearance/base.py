@@ -11,6 +11,8 @@ from salientshape_ops.types import Array, Mask, Photo, Weights
 Precision: TypeAlias = Literal["auto", "fp32", "bfloat16"]
 """Of a pretrained network's arithmetic."""
 
+MOST_READ = 4096  # Summaries that a `Recogniser` is given. It gives a line for the others.
+
 
 @dataclass(frozen=True)
 class Features:
@@ -59,5 +61,8 @@ class Recogniser(Appearance, Protocol):
 
     def relevance(
         self, summaries: Array, chosen: Array, photos: Sequence[Photo], words: Words
-    ) -> Array:
-        """(N,) chance that each photo fits the `words`, from the `photos` at indices `chosen`."""
+    ) -> tuple[Array, Array]:
+        """(N,) chance that each photo fits the `words`, from the `photos` at indices `chosen`.
+
+        Also the (D + 1,) slopes and intercept that give the log-odds of any further summary.
+        """

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from salientshape_ops.duplicates.fingerprint import thumbnails
+from salientshape_ops.duplicates.fingerprint import THUMBNAIL, thumbnails
 from salientshape_ops.duplicates.matching import match
 from salientshape_ops.duplicates.search import proposals
 from salientshape_ops.types import Array
@@ -12,20 +12,17 @@ from salientshape_ops.types import Array
 AT_ONCE = 4096  # Pairs whose thumbnails are in memory together.
 
 
-def near_duplicates(fingerprints: Sequence[bytes | None], merit: Array | None = None) -> Array:
+def near_duplicates(fingerprints: Sequence[bytes | None]) -> Array:
     """For each fingerprint the index of its picture's best copy, which may be itself.
 
-    The best has the highest `merit`, if that is given; then the most of the fingerprint's own;
-    then the lowest index. A row with no fingerprint stands alone.
+    The best has the most merit, and then the lowest index. A row with no fingerprint stands alone.
 
     A search proposes few pairs per photo, so large groups form over several passes. Only the best
     of each group goes on to the next, and so the frames of a slow pan do not chain into one group.
     """
     records, owners = thumbnails(fingerprints)
     count = len(fingerprints)
-    own = np.zeros(count)
-    own[owners] = records["merit"]
-    order = np.lexsort((-own, np.zeros(count) if merit is None else -np.asarray(merit, float)))
+    order = np.argsort(-merits(fingerprints), kind="stable")
     place, best = np.argsort(order), np.arange(count)
 
     firsts: dict[bytes, int] = {}
@@ -40,9 +37,31 @@ def near_duplicates(fingerprints: Sequence[bytes | None], merit: Array | None = 
             better, worse = sorted((best[one], best[other]), key=place.__getitem__)
             if best[better] == better and best[worse] == worse:  # Each is at most one step away.
                 best[worse] = better
-        while (best != best[best]).any():
-            best = best[best]
+        best = _roots(best)
         asking[best[pairs]] = True
+    return best
+
+
+def merits(fingerprints: Sequence[bytes | None]) -> Array:
+    """Of two copies, the one with more merit is the better."""
+    found = [np.frombuffer(each, THUMBNAIL)[0]["merit"] if each else 0 for each in fingerprints]
+    return np.array(found, float)
+
+
+def joined(count: int, lesser: Array, better: Array) -> Array:
+    """`near_duplicates` of `count` photos, from the links that overlapping parts of them gave.
+
+    A photo with several links follows its first.
+    """
+    best = np.arange(count)
+    photos, first = np.unique(lesser, return_index=True)
+    best[photos] = better[first]
+    return _roots(best)
+
+
+def _roots(best: Array) -> Array:
+    while (best != best[best]).any():
+        best = best[best]
     return best
 
 

@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from salientshape_ops.duplicates.cells import SAMPLE_PER_CELL, centres_of, nearest_cells
 from salientshape_ops.duplicates.fingerprint import SIDE
 from salientshape_ops.types import Array
 
@@ -93,17 +94,14 @@ class _Index:
 
     def __init__(self, vectors: Array, owners: Array) -> None:
         count = max(int(min(len(vectors) / CELL, 1.5 * len(vectors) ** 0.5)), 1)
-        sample = vectors[np.random.default_rng(0).permutation(len(vectors))[: 32 * count]]
-        self._centres = sample[:count].copy()
-        for _ in range(5):
-            np.add.at(self._centres, self._cells(sample, 1)[0], sample)
-            self._centres /= np.linalg.norm(self._centres, axis=1, keepdims=True) + 1e-6
-        self._members = _by_cell(self._cells(vectors, 1)[0], count)
+        drawn = np.random.default_rng(0).permutation(len(vectors))[: SAMPLE_PER_CELL * count]
+        self._centres = centres_of(vectors[drawn], count)
+        self._members = _by_cell(nearest_cells(vectors, self._centres, 1)[0], count)
         self._vectors, self._owners = vectors, owners
 
     def nearest(self, queries: Array, owners: Array) -> tuple[Array, Array]:
         """Each query's similarity to its nearest vector of another owner, and that one's index."""
-        cells = self._cells(queries, min(PROBES, len(self._centres)))
+        cells = nearest_cells(queries, self._centres, min(PROBES, len(self._centres)))
         similarity, nearest = np.full(cells.size, -1, np.float32), np.zeros(cells.size, int)
         asking = _by_cell(cells.ravel(), len(self._centres))
         for members, probes in zip(self._members, asking, strict=True):
@@ -118,16 +116,6 @@ class _Index:
                 )
         chosen = similarity.reshape(cells.shape).argmax(0) * len(queries) + np.arange(len(queries))
         return similarity[chosen], nearest[chosen]
-
-    def _cells(self, vectors: Array, probes: int) -> Array:
-        """(probes, N): the cells nearest to each vector."""
-        cells = np.zeros((probes, len(vectors)), np.int32)
-        for start in range(0, len(vectors), 512):
-            table = vectors[start : start + 512] @ self._centres.T
-            for each in cells[:, start : start + 512]:
-                each[:] = table.argmax(1)
-                table[np.arange(len(each)), each] = -2
-        return cells
 
 
 def _by_cell(cells: Array, count: int) -> list[Array]:

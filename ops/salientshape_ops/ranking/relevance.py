@@ -68,7 +68,7 @@ class Relevance:
     def _unjudged(self, summaries: Array) -> Array:
         known = summaries.any(axis=1)
         if self.line is None:
-            return UNJUDGED * known
+            return np.where(known, UNJUDGED, 0.0)
         log_odds = np.einsum("nd,d->n", summaries, self.line[:-1]) + self.line[-1]
         return _chances(log_odds) * self.ceiling * known
 
@@ -94,12 +94,19 @@ def relevance(
     read the keyword, are only corrected by the verdicts.
     """
     verdicts = np.zeros(len(summaries), np.int8) if verdicts is None else np.asarray(verdicts)
-    sample = sample_of(summaries.any(axis=1), verdicts)
+    sample = sample_of(np.asarray(summaries.any(axis=1)), verdicts)
+    return learn(summaries, distances, verdicts, given, sample)[1]
+
+
+def learn(
+    summaries: Array, distances: Array | None, verdicts: Array, given: Array | None, sample: Array
+) -> tuple[Relevance, Array]:
+    """Fit on the `sample` of these photos, and give the chances of them all."""
     near, said = (None if each is None else each[sample] for each in (distances, given))
     fitted = fit_relevance(summaries[sample], near, verdicts[sample], said)
     chances = fitted.chances(summaries, given)
     chances[sample] = fitted.own
-    return obeyed(chances, verdicts)
+    return fitted, obeyed(chances, verdicts)
 
 
 def sample_of(known: Array, verdicts: Array) -> Array:

@@ -62,7 +62,7 @@ def fit_vote(
     bias = 1 + KEYWORD_BIAS * min(share / LARGE_SHARE, 1) ** 2 * chances
     winners = _winners(points, distances[voters], unit(census), bias)
     direction = unit(winners @ points)
-    return Vote(direction, max(winners @ points @ direction, 1e-6), winners @ chances)
+    return Vote(direction, max(winners @ points @ direction, 1e-6), float(winners @ chances))
 
 
 def voted(summaries: Array, relevance: Array, photos: Array, distances: Array) -> Array:

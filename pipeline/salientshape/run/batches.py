@@ -1,6 +1,5 @@
 """The map tasks after ingest. Each writes whole files, and does nothing again that is stored."""
 
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
@@ -11,7 +10,8 @@ from salientshape.errors import PhotoError
 from salientshape.files.storage import Location, concurrently
 from salientshape.processes.child import S, on_photos
 from salientshape.processes.chunks import CHUNK_LOAD, chunks
-from salientshape.run.job import Cuts, Ingested, Job, Prior
+from salientshape.run.job import Batch, Cuts, Donor, Job, Prior
+from salientshape.run.timing import timed, total
 from salientshape.stages.cut import FirstCutter
 from salientshape.stages.features import Embedder
 from salientshape.stages.records import CutPhoto, MeasuredCut, StoredCut, WorkingCopy
@@ -24,44 +24,54 @@ from salientshape_ops.ranking.pruning import RELIABILITY
 T = TypeVar("T")
 R = TypeVar("R")
 
-_MEASURES = ["image", "status", "sha256", *RELIABILITY, "shapes", "summary"]
+_HELD = ["image", "status", "sha256", *RELIABILITY, "shapes", "summary", "fingerprint"]
+_FIRST_ROUND_ONLY = ("hints", "dense", "fingerprint")
+_RECUT = ["status", "error", "summary", "dense", *StoredCut.__annotations__]
 
 
-def cut_batch(job: Job, batch: Ingested) -> Cuts:
+@timed("round 0")
+def cut_batch(job: Job, batch: Batch) -> Cuts:
     """Round 0: cut and measure each working copy; and run the neural model if it is chosen."""
-    started = time.perf_counter()
     file = partial(job.partition.cuts, number=0, key=job.keys.cut)
     rows = _stored_or_made(batch, file, partial(_first_cuts, job))
-    measures = rows.select([*_MEASURES, "fingerprint"])
     if job.keys.features:
         stored = partial(job.partition.features, key=job.keys.features)
-        features = _stored_or_made(batch, stored, partial(_features, job), ROWS_PER_GROUP)
-        measures = measures.append_column("neural_summary", features["summary"])
-    return Cuts(batch, file(batch.name), measures, "round 0", time.perf_counter() - started)
+        _stored_or_made(batch, stored, partial(_features, job), ROWS_PER_GROUP)
+    return Cuts(batch, file(batch.name), _held(job, batch, rows), seconds=total([batch]))
 
 
-def recut_batch(job: Job, batch: Ingested, prior: Prior) -> Cuts:
+def recut_batch(job: Job, batch: Batch, prior: Prior) -> Cuts:
     """A group round: cut each working copy again under the prior."""
-    started = time.perf_counter()
-    file = partial(job.partition.cuts, number=prior.number, key=prior.key)
-    measures = _stored_or_made(batch, file, partial(_group_cuts, job, prior)).select(_MEASURES)
-    stage, seconds = f"round {prior.number}", time.perf_counter() - started
-    return Cuts(batch, file(batch.name), measures, stage, seconds)
+
+    @timed(f"round {prior.number}")
+    def recut() -> Cuts:
+        file = partial(job.partition.cuts, number=prior.number, key=prior.key)
+        rows = _stored_or_made(batch, file, partial(_group_cuts, job, prior))
+        return Cuts(batch, file(batch.name), _held(job, batch, rows))
+
+    return recut()
+
+
+def _held(job: Job, batch: Batch, rows: pa.Table) -> pa.Table:
+    return rows.select(_HELD if batch.total <= job.span else [])
 
 
 def _stored_or_made(
-    batch: Ingested,
+    batch: Batch,
     file: Callable[[str], Location],
     make: Callable[[str], pa.Table],
     rows_per_group: int | None = None,
 ) -> pa.Table:
-    """One stage's table of a batch: as stored, else from the batch's donor, else made now."""
+    """One stage's table of a batch: as stored, else from the batch's donors, else made now."""
+
+    def donated(donor: Donor) -> pa.Table | None:
+        table = parquet.read_if_whole(file(donor.name))
+        return table and table.take(donor.rows)
+
     if table := parquet.read_if_whole(file(batch.name)):
         return table
-    if batch.donor and (donated := parquet.read_if_whole(file(batch.donor.name))):
-        table = donated.take(list(batch.donor.rows))
-    else:
-        table = make(batch.name)
+    parts = concurrently(donated, batch.donors)
+    table = pa.concat_tables(parts) if parts and all(parts) else make(batch.name)
     parquet.write(file(batch.name), table, rows_per_group)
     return table
 
@@ -80,22 +90,22 @@ def _features(job: Job, batch: str) -> pa.Table:
 
 
 def _group_cuts(job: Job, prior: Prior, batch: str) -> pa.Table:
-    files = [job.partition.cuts(batch, 0, job.keys.cut)]
+    first_round = job.partition.cuts(batch, 0, job.keys.cut)
     if prior.weights is None:
-        first = parquet.read(files[0]).drop_columns(["hints", "dense"])  # Round 0 alone has them.
+        first = parquet.read(first_round, [n for n in ROUNDS.names if n not in _FIRST_ROUND_ONLY])
         return pa.concat_tables([ROUNDS.empty_table(), first], promote_options="default")
-    files += [job.partition.features(batch, job.keys.features)] if job.keys.features else []
-    reads = [partial(read_photos, job.partition, batch), *(partial(_rows, each) for each in files)]
+    reads = [partial(read_photos, job.partition, batch), partial(_rows, first_round, _RECUT)]
+    if job.keys.features:
+        features = job.partition.features(batch, job.keys.features)
+        reads.append(partial(_rows, features, ["status", "error", "dense"]))
     photos, *tables = concurrently(lambda read: read(), reads)
     cutter = GroupCutter(job.settings, job.saliency, prior.weights)
     stored = [*map(_cut_photo, photos, *tables)]
-    table = _rounds_table(photos, _mapped(cutter, GroupCutter.group_cuts, stored))
-    fingerprints = pa.array((row["fingerprint"] for row in tables[0]), pa.binary())
-    return table.set_column(ROUNDS.get_field_index("fingerprint"), "fingerprint", fingerprints)
+    return _rounds_table(photos, _mapped(cutter, GroupCutter.group_cuts, stored))
 
 
-def _rows(file: Location) -> list[Any]:
-    return parquet.read(file).to_pylist()
+def _rows(file: Location, columns: list[str]) -> list[Any]:
+    return parquet.read(file, columns).to_pylist()
 
 
 def _mapped(

@@ -21,7 +21,7 @@ from salientshape.run.events import Advanced, Changes, Event, Failed, Finished, 
 from salientshape.run.graph import keyword_graph
 from salientshape.run.ingest import ingest_batch
 from salientshape.run.job import Job, Plan, Sketches
-from salientshape.run.plan import plan_keyword
+from salientshape.run.planning.plan import plan_keyword
 from salientshape.run.preflight import on_worker
 from salientshape.run.waiting import MOST_ASIDE, topic
 
@@ -152,7 +152,7 @@ class Driver:
             return
         graph = _Graph()
         last = keyword_graph(graph.add, keyword.job, keyword.sketches, plan)
-        sizes = [len(batch.items) for batch in plan.batches]
+        sizes = [batch.size for batch in plan.batches]
         total = sum(sizes)
         handlers: dict[Any, _Handler] = {last.key: partial(self._published, keyword, plan.changes)}
         for index, key in enumerate(graph.batch_keys):

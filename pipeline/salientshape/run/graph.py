@@ -9,26 +9,57 @@ from collections.abc import Callable
 from typing import Any
 
 from salientshape.run.batches import cut_batch, recut_batch
+from salientshape.run.group.copies import cell_count, fit_cells, join_cells, match_cell, to_cells
+from salientshape.run.group.prior import fit_prior
+from salientshape.run.group.ranking import match_survivors, rank, survivors
+from salientshape.run.group.relevance import fit_judges, read_words, score
+from salientshape.run.group.roster import enrol, survey
 from salientshape.run.ingest import ingest_batch
 from salientshape.run.job import Job, Plan, Sketches
 from salientshape.run.publish import publish
-from salientshape.run.reductions import find_copies, fit_prior, rank, recognise
+from salientshape.run.sorting import deal_ranks, sort_span
+
+Task = Callable[..., Any]
 
 
-def keyword_graph(task: Callable[..., Any], job: Job, sketches: Sketches, plan: Plan) -> Any:
+def keyword_graph(task: Task, job: Job, sketches: Sketches, plan: Plan) -> Any:
     """Describe the work as calls of `task(function, *arguments)`, and return the last one.
 
     `task` may note each call for Dask and return a reference to its result, or make it at once.
     """
+
+    def enrolled(cuts: list) -> Any:
+        return task(enrol, job, [task(survey, job, sketches, cuts[span]) for span in plan.spans])
+
+    def ranked(cuts: list, roster: Any) -> Any:
+        judges = task(fit_judges, job, plan.corrections, roster, copies, words)
+        scores = [task(score, job, cuts[span], judges) for span in plan.spans]
+        known, matches = (sketches, roster, copies, judges, scores), []
+        if job.settings.ranking == "paper" and sketches.rows:
+            left = task(survivors, job, *known)
+            matches = [task(match_survivors, job, sketches, cuts[s], left) for s in plan.spans]
+        return task(rank, job, plan.corrections, *known, matches)
+
     batches = [task(ingest_batch, job, batch) for batch in plan.batches]
     cuts = [task(cut_batch, job, batch) for batch in batches]
-    copies = task(find_copies, job, cuts)
-    relevance = task(recognise, job, cuts, copies) if job.keys.features else None
+    roster = enrolled(cuts)
+    copies = _copies(task, job, plan, cuts, roster)
+    words = task(read_words, job, roster, copies) if job.keys.features else None
     priors = []
     for number in range(1, job.settings.rounds + 1):
-        ranked = task(rank, job, sketches, plan, cuts, copies, relevance)
-        prior = task(fit_prior, job, plan, number, ranked)
-        cuts = [task(recut_batch, job, batch, prior) for batch in batches]
-        priors.append(prior)
-    ranked = task(rank, job, sketches, plan, cuts, copies, relevance)
-    return task(publish, job, sketches, plan, relevance, priors, ranked)
+        priors.append(task(fit_prior, job, plan.corrections, number, ranked(cuts, roster)))
+        cuts = [task(recut_batch, job, batch, priors[-1]) for batch in batches]
+        roster = enrolled(cuts)
+
+    dealt = task(deal_ranks, job, plan, ranked(cuts, roster))
+    spans = enumerate(plan.spans)
+    parts = [task(sort_span, job, plan.corrections, cuts[span], dealt, n) for n, span in spans]
+    return task(publish, job, sketches, plan, [dealt, copies, words, *priors], priors, parts)
+
+
+def _copies(task: Task, job: Job, plan: Plan, cuts: list, roster: Any) -> Any:
+    cells = cell_count(job, plan.photos)
+    centres = task(fit_cells, job, roster, cells)
+    scattered = [task(to_cells, job, cuts[span], centres, cells) for span in plan.spans]
+    links = [task(match_cell, job, scattered, cell) for cell in range(cells)]
+    return task(join_cells, job, roster, scattered, links)

@@ -8,19 +8,17 @@ import pyarrow.compute as pc
 from salientshape.errors import LARGEST_LOSS, SalientShapeError, ShrinkError
 from salientshape.files.redaction import redact
 from salientshape.files.storage import Location, concurrently
-from salientshape.run.inventory import Inventory, take_inventory
 from salientshape.run.job import Job
-from salientshape.run.renaming import present_names, renamed
-from salientshape.sources.kinds import list_items
+from salientshape.run.planning.inventory import Inventory
 from salientshape.store import parquet
 from salientshape.store.layout import Partition, Store
-from salientshape.store.photos import read_ingest
 from salientshape.store.record import Record
 
 
-def refuse_shrink(job: Job, inventory: Inventory, listed: Collection[str]) -> None:
-    stored = {row.image for rows in inventory.values() for row in rows if row.status == "ok"}
-    removed = sum(image not in listed for image in stored)
+def refuse_shrink(job: Job, inventory: Inventory) -> None:
+    readable, listed = inventory.stored.filter(pc.field("status") == "ok"), inventory.listed
+    stored = pc.unique(readable["image"])
+    removed = len(pc.unique(readable.filter(pc.field("listed") < 0)["image"]))
     if removed > LARGEST_LOSS * len(stored) and not job.allow_shrink:
         cause = "--limit leaves" if len(listed) == job.source.limit else "its source now lists"
         raise ShrinkError(
@@ -33,33 +31,28 @@ def refuse_shrink(job: Job, inventory: Inventory, listed: Collection[str]) -> No
 def shrinkage(job: Job) -> str | None:
     """Why `refuse_shrink` would stop this keyword. Any other fault is for its plan to report."""
     try:
-        if listed := {item.image: item for item in list_items(job.source)}:
-            found = job.partition.files()
-            inventory = take_inventory(job.partition, found)
-            names = present_names(job, inventory, found, listed)
-            refuse_shrink(job, renamed(inventory, names), listed)
+        if (inventory := Inventory(job)).listed:
+            refuse_shrink(job, inventory)
     except SalientShapeError as error:
         return str(error) if isinstance(error, ShrinkError) else None
     return None
 
 
-def refuse_failed_cuts(job: Job, objects: pa.Table, record: Record, earlier: Record) -> None:
-    """Let the `earlier` result stand if `objects` has a failed cut of a photo that was `ok` in it.
+def refuse_failed_cuts(job: Job, crashed: pa.Table, record: Record, earlier: Record) -> None:
+    """Let the `earlier` result stand if a photo that was `ok` in it has now `crashed`.
 
     The cuts of that photo's batch are removed, so that the next run tries it again.
     """
-    partition, columns = job.partition, ["image", "status", "sha256"]
-    failed = objects.filter(pc.field("status").isin(["crashed", "timeout"])).select(columns)
-    if job.allow_shrink or not len(failed):
+    partition = job.partition
+    if job.allow_shrink or not len(crashed):
         return
-    was_ok = parquet.read(partition.objects, columns).filter(pc.field("status") == "ok")
-    lost = failed.filter(pc.is_in(failed["sha256"], was_ok["sha256"]))["image"].to_pylist()
-    if not lost:
+    was = parquet.read(partition.objects, ["status", "sha256"]).filter(pc.field("status") == "ok")
+    crashed = crashed.filter(pc.is_in(crashed["sha256"], was["sha256"].combine_chunks()))
+    if not (lost := crashed["image"].to_pylist()):
         return
-    for batch in record.batches:
-        if set(lost) & set(read_ingest(partition, batch)["image"].to_pylist()):
-            files = partition.made_from(batch, record)
-            concurrently(Location.remove, (f for f in files if f.below not in earlier.files))
+    for batch in set(crashed["batch"].to_pylist()):
+        files = partition.made_from(batch, record)
+        concurrently(Location.remove, (f for f in files if f.below not in earlier.files))
     raise SalientShapeError(
         f"The cut of {lost[0]!r}{f' and {len(lost) - 1:,} more' * (len(lost) > 1)} crashed or ran "
         "out of time, though it worked before, so the earlier result stands. Run again to retry, "

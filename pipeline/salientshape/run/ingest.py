@@ -2,14 +2,15 @@
 
 import hashlib
 import operator
-import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from salientshape.errors import PhotoError, ThrottledError
@@ -19,7 +20,8 @@ from salientshape.files.redaction import hides_query
 from salientshape.files.storage import concurrently
 from salientshape.processes.child import on_photos
 from salientshape.processes.chunks import attempt, chunks, file_load
-from salientshape.run.job import Batch, Ingested, Job
+from salientshape.run.job import Batch, Donor, Job
+from salientshape.run.timing import timed
 from salientshape.run.waiting import aside
 from salientshape.sources.base import Item, Redirected
 from salientshape.sources.kinds import open_source
@@ -33,37 +35,38 @@ WAITING_THREADS = 6  # Of a batch whose hosts throttle.
 _decoding_aside = ThreadPoolExecutor(1)
 
 
-def ingest_batch(job: Job, batch: Batch) -> Ingested:
-    """The batch's donor is passed on if the photos are still the ones that it has cuts of."""
-    started = time.perf_counter()
-    donor = batch.donor if batch.inherits_cuts else None
+@timed("reading")
+def ingest_batch(job: Job, batch: Batch) -> Batch:
+    """The batch's donors are passed on if the photos are still the ones that they have cuts of."""
+    inherits = batch.inherits_cuts
     if batch.is_stored or parquet.is_whole(job.partition.ingest(batch.name)):
+        inherits &= not batch.read_again
         downloads = open_source(job.source).downloads
-        rows = read_ingest(job.partition, batch.name).to_pylist() if downloads else []
-        redirected = _redirected(IngestedPhoto(**row) for row in rows)
-        return Ingested(batch.name, None if batch.read_again else donor, 0.0, redirected)
-    earlier = _donated(job, batch)
-    if earlier and not batch.read_again:
-        photos = earlier
+        stored = read_ingest(job.partition, batch.name) if downloads else None
+        redirected = stored["redirected"].to_pylist() if stored else []
     else:
-        photos = _Reader(job, batch.items, earlier).photos()
-        if [each.content for each in photos] != [each.content for each in earlier]:
-            donor = None
-    write_photos(job.partition, batch.name, photos)
-    return Ingested(batch.name, donor, time.perf_counter() - started, _redirected(photos))
+        listed = batch.listing.read()
+        photos = earlier = _donated(job, batch, listed["image"].to_pylist())
+        if not earlier or batch.read_again:
+            photos = _Reader(job, listed, earlier).photos()
+            inherits &= [each.content for each in photos] == [each.content for each in earlier]
+        write_photos(job.partition, batch.name, photos)
+        redirected = [each.redirected for each in photos]
+    donors = batch.donors if inherits else ()
+    return replace(batch, donors=donors, redirected=np.flatnonzero(redirected), seconds=Counter())
 
 
-def _redirected(photos: Iterable[IngestedPhoto]) -> dict[str, str]:
-    return {each.image: each.sha256 for each in photos if each.redirected and each.sha256}
-
-
-def _donated(job: Job, batch: Batch) -> list[IngestedPhoto]:
-    """Under their listed names, which differ from some that format 1 gave."""
-    if batch.donor is None:
+def _donated(job: Job, batch: Batch, names: list[str]) -> list[IngestedPhoto]:
+    """Under their listed `names`, which differ from some that format 1 gave."""
+    if not batch.donors:
         return []
-    stored = read_photos(job.partition, batch.donor.name)
-    names = zip(batch.donor.rows, batch.items["image"].to_pylist(), strict=True)
-    return [replace(stored[row], image=image) for row, image in names]
+
+    def given(donor: Donor) -> list[IngestedPhoto]:
+        stored = read_photos(job.partition, donor.name)
+        return [stored[row] for row in donor.rows]
+
+    photos = chain(*concurrently(given, batch.donors))
+    return [replace(photo, image=name) for photo, name in zip(photos, names, strict=True)]
 
 
 class _Reader:

@@ -1,8 +1,10 @@
 """The plain data that one keyword's tasks pass to each other. None of it holds pixels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+import numpy as np
 import pyarrow as pa
 
 from salientshape.config.saliency import SaliencyChoice
@@ -10,16 +12,20 @@ from salientshape.config.settings import Settings
 from salientshape.files.storage import Location
 from salientshape.run.events import Changes
 from salientshape.run.keys import Keys
+from salientshape.run.spill import Spilled
+from salientshape.run.timing import Timed
 from salientshape.sources.base import Item, SourceSpec
 from salientshape.store.corrections import Corrections
-from salientshape.store.layout import Partition
-from salientshape_ops.types import Weights
+from salientshape.store.layout import OBJECTS_PER_GROUP, Partition
+from salientshape_ops.types import Array, Weights
+
+# Photos whose final rows one task holds, at about 3.3 kB each. Whole row groups of `objects` fit.
+SPAN = 4 * OBJECTS_PER_GROUP
 
 LISTING = pa.schema(
-    [(name, pa.int64() if name == "size" else pa.string()) for name in (*Item._fields, "sha256")]
+    [(name, pa.int64() if name == "size" else pa.string()) for name in Item._fields]
 )
-"""Listed photos, each with the `sha256` that it had when it was last read."""
-Seconds = dict[str, float]
+CREDITS = ("url", "license", "owner")  # What `objects` takes from the listing.
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +45,7 @@ class Job:
     keys: Keys
     lock: Location
     avoid: tuple[str, ...] = ()
+    span: int = SPAN
 
     def __repr__(self) -> str:
         return f"Job({self.partition.keyword!r})"
@@ -50,96 +57,81 @@ class Sketches:
 
     rows: tuple[dict, ...]
 
+    @property
+    def silhouettes(self) -> list[bytes]:
+        return [row["silhouette"] for row in self.rows]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False, eq=False)
 class Donor:
     """An older batch, and those of its `rows` that live on in a new one."""
 
     name: str
-    rows: tuple[int, ...] = field(repr=False)
+    rows: Array
 
 
-@dataclass(frozen=True)
-class Batch:
-    """Photos that are worked on and stored together, under `name`. `items` has their `LISTING`.
+@dataclass(frozen=True, repr=False, eq=False)
+class Batch(Timed):
+    """Photos that are worked on and stored together, under `name`.
 
-    With a `donor`, its photos are copied from there. They are `read_again` if other code decoded
-    them, and cut again unless the batch `inherits_cuts`.
+    They have the ids from `start` on, among the keyword's `total`. Their `listing` has the columns
+    of `LISTING`, and the `sha256` that each photo had when it was last read.
+
+    With `donors`, the photos are copied from those. They are `read_again` if other code decoded
+    them, and cut again unless the batch `inherits_cuts`. After ingest, it has only the donors
+    whose cuts still hold, and the rows whose links were `redirected` to a file of another name.
     """
 
     name: str
-    items: pa.Table = field(repr=False)
+    start: int
+    size: int
+    total: int
+    listing: Spilled
     is_stored: bool = False
-    donor: Donor | None = None
+    donors: tuple[Donor, ...] = ()
     read_again: bool = False
     inherits_cuts: bool = True
-
-
-@dataclass(frozen=True)
-class Ingested:
-    """A batch whose working copies are stored. Whatever its `donor` has of them still holds.
-
-    `redirected` has the `sha256` of each photo whose link led to a file of another name.
-    """
-
-    name: str
-    donor: Donor | None
-    seconds: float
-    redirected: dict[str, str] = field(default_factory=dict, repr=False)
+    redirected: Array = field(default_factory=lambda: np.zeros(0, int))
 
 
 @dataclass(frozen=True, repr=False)
 class Plan:
-    """A keyword's batches. `key` and `work` are those of their result's `Record`."""
+    """A keyword's batches, and their `spans`: runs of batches that one light task reads.
+
+    `key` and `work` are those of the result's `Record`.
+    """
 
     key: str
     work: str
     batches: tuple[Batch, ...]
+    spans: list[slice]
     changes: Changes
     corrections: Corrections
 
+    @property
+    def photos(self) -> int:
+        return self.batches[0].total
 
-@dataclass(frozen=True, repr=False)
-class Cuts:
-    """One batch after one round: its stored `file`, and the small columns that ranking reads."""
 
-    batch: Ingested
+@dataclass(frozen=True, repr=False, eq=False)
+class Cuts(Timed):
+    """One batch after one round, in its stored `file`.
+
+    A keyword of one span has the small columns `held` in memory, which spares it many requests.
+    """
+
+    batch: Batch
     file: Location
-    measures: pa.Table
-    stage: str
-    seconds: float
+    held: pa.Table
+
+    def holds(self, columns: Sequence[str]) -> bool:
+        return set(columns) <= set(self.held.column_names)
 
 
-@dataclass(frozen=True, repr=False)
-class Copies:
-    """For the `image` of each photo that is a lesser copy of a picture, that of the best copy."""
-
-    best: dict[str, str]
-    seconds: Seconds
-
-
-@dataclass(frozen=True, repr=False)
-class Relevance:
-    """The chance that a photo fits the keyword's words, by its `sha256`."""
-
-    chances: dict[str, float]
-    seconds: Seconds
-
-
-@dataclass(frozen=True, repr=False)
-class Ranked:
-    """Every readable photo, best first, with the index of its batch and its row in it."""
-
-    table: pa.Table
-    cuts: tuple[tuple[Ingested, Location], ...]
-    seconds: Seconds
-
-
-@dataclass(frozen=True, repr=False)
-class Prior:
+@dataclass(frozen=True, repr=False, eq=False)
+class Prior(Timed):
     """The prior of round `number`. It has no `weights` if no photo has an object to learn from."""
 
     number: int
     key: str
     weights: Weights | None
-    seconds: Seconds

@@ -24,7 +24,7 @@ LIBRARIES = {
     "pillow_heif": "pillow-heif",
 }
 _PIPELINE = ("salientshape.stages", "salientshape.images")
-_ALGORITHMS = (*_PIPELINE, "salientshape_ops")
+_ALGORITHMS = (*_PIPELINE, "salientshape.run.group", "salientshape_ops")
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def stage_keys(settings: Settings, saliency: SaliencyChoice) -> Keys:
         features = key(["salientshape.stages.features", *appearance, mapping], network)
     # A group round is also named by its prior's weights.
     recut = key(["salientshape.stages.recut", *appearance], cut, features, settings.prior_weight)
-    reducing = [f"salientshape.{each}" for each in ("run.graph", "run.reductions", "run.publish")]
-    reducing += ["salientshape.store.kept", "salientshape.stages.group"]
+    tasks = ("graph", "group.prior", "sorting", "publish")
+    reducing = [*(f"salientshape.run.{each}" for each in tasks), "salientshape.store.kept"]
     result = key(reducing, recut, settings.of_results())
     return Keys(ingest, cut, features, recut, result, versions(sorted(used)))

@@ -34,7 +34,7 @@ _PARTITION = "keyword="
 _NULL_PARTITIONS = ("null", "__hive_default_partition__")  # Readers take these for no value.
 _KEY = "[0-9a-f]{16}"
 _TEMPORARY = rf"\..*{re.escape(TEMPORARY_SUFFIX)}"
-_OUR_NAME = re.compile(rf"{_KEY}(-{_KEY})*\.parquet|(plan|round-\d+)\.json|{_TEMPORARY}")
+_OUR_NAME = re.compile(rf"{_KEY}(-{_KEY})*\.(parquet|spill)|(plan|round-\d+)\.json|{_TEMPORARY}")
 _ORIGINAL_NAME = re.compile(rf"[0-9a-f]{{64}}|{_TEMPORARY}")
 
 
@@ -182,6 +182,9 @@ class Partition:
     def progress(self, name: str) -> Location:
         return self._folder(STATE) / f"{name}.json"
 
+    def spill(self, key: str) -> Location:
+        return self._folder(STATE) / f"{key}.spill"
+
     @property
     def corrections(self) -> Location:
         """A folder that nothing here tidies or removes, and that no migration moves."""
@@ -217,7 +220,7 @@ class Partition:
         return _sizes([self._folder(table) for table in (*TABLES, STATE)])
 
     def files_of(self, record: Record) -> list[Location]:
-        files = [self.sketches(record.key), self.run(record.key)]
+        files = [self.sketches(record.key), self.run(record.key), self.locations(record.work)]
         files += [self.prior(*each) for each in record.rounds[1:]]
         for batch in record.batches:
             files += [self.ingest(batch), self.photos(batch), *self.made_from(batch, record)]
@@ -231,6 +234,10 @@ class Partition:
     def tidy(self, record: Record, found: dict[str, int]) -> None:
         """Remove the `found` files that `record` has superseded."""
         concurrently(Location.remove, (self.root / path for path in found.keys() - record.files))
+
+    def tidy_spills(self, found: dict[str, int]) -> None:
+        """Remove what the tasks of an interrupted run left for each other."""
+        concurrently(Location.remove, (self.root / p for p in found if p.endswith(".spill")))
 
     def tidy_originals(self, needed: Collection[str]) -> None:
         """Remove the kept downloads whose SHA-256 is not among the `needed`."""

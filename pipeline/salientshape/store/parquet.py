@@ -58,9 +58,11 @@ def is_whole(file: Location) -> bool:
     return read_if_whole(file) is not None
 
 
-def read_groups(file: Location, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
-    """One row group after the other."""
-    with _opened(file, _COMPRESSED if columns is None else columns) as parquet:
+def read_groups(
+    file: Location, columns: Sequence[str] | None = None, footer: dict | None = None
+) -> Iterator[pa.Table]:
+    """One row group after the other. `footer` is as for `read_rows`."""
+    with _opened(file, _COMPRESSED if columns is None else columns, footer) as parquet:
         for group in range(parquet.num_row_groups):
             yield parquet.read_row_group(group, columns, use_threads=False)
 
@@ -73,9 +75,7 @@ def read_rows(
     A file that no longer has that `footer` has been replaced, and counts as missing.
     """
     wanted, order = np.unique(np.asarray(rows, np.int64), return_inverse=True)
-    with _opened(file, columns) as parquet:
-        if footer and parquet.schema_arrow.metadata != footer:
-            raise FileNotFoundError
+    with _opened(file, columns, footer) as parquet:
         sizes = [parquet.metadata.row_group(n).num_rows for n in range(parquet.num_row_groups)]
         starts = np.cumsum([0, *sizes])
         edges = np.searchsorted(wanted, starts)
@@ -95,7 +95,9 @@ def schema(file: Location) -> pa.Schema:
 
 
 @contextmanager
-def _opened(file: Location, columns: Sequence[str] | None) -> Iterator[pq.ParquetFile]:
+def _opened(
+    file: Location, columns: Sequence[str] | None, footer: dict | None = None
+) -> Iterator[pq.ParquetFile]:
     small = _WHOLE_FOR_VALUES if set(columns or ()).isdisjoint(_COMPRESSED) else _WHOLE_FOR_IMAGES
     try:
         if file.is_local:
@@ -105,7 +107,10 @@ def _opened(file: Location, columns: Sequence[str] | None) -> Iterator[pq.Parque
         else:
             content = Ranges(file.read, size)
         with content:
-            yield pq.ParquetFile(content, pre_buffer=isinstance(content, Ranges))
+            parquet = pq.ParquetFile(content, pre_buffer=isinstance(content, Ranges))
+            if footer and parquet.schema_arrow.metadata != footer:
+                raise FileNotFoundError
+            yield parquet
     except FileNotFoundError:
         raise FileNotFoundError(f"{file.url} is missing.") from None
     except (pa.ArrowInvalid, OSError):

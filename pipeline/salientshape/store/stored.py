@@ -67,9 +67,9 @@ class StoredKeyword:
         return amend(parquet.read(self.partition.objects, needed))
 
     def chunks(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
-        """`objects`, one row group at a time."""
+        """`objects`, one row group at a time. After a later run it raises `FileNotFoundError`."""
         needed, amend = self._reading(columns)
-        return map(amend, parquet.read_groups(self.partition.objects, needed))
+        return map(amend, parquet.read_groups(self.partition.objects, needed, self._footer))
 
     def rows(self, indices: Sequence[int] | Array, columns: Sequence[str]) -> pa.Table:
         """The rows of `objects` at these positions, which only hold until the next run."""

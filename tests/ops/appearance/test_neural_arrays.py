@@ -26,7 +26,7 @@ def summaries(counts, strangers, rng):
 
 
 def spread(vectors, chosen, *matches):
-    return relevance.spread(vectors, chosen, np.column_stack(matches))
+    return relevance.spread(vectors, chosen, np.column_stack(matches))[0]
 
 
 def test_constructing_the_model_loads_no_torch():

@@ -1,15 +1,18 @@
 from collections import Counter
-from dataclasses import replace
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from salientshape_ops.ranking.fits import fits
 from salientshape_ops.ranking.pruning import Pruning
-from salientshape_ops.ranking.rank import FEWEST, Candidates, rank
+from salientshape_ops.ranking.rank import FEWEST, STAGES, Candidates, order_of, prune
+from salientshape_ops.ranking.relevance import relevance
 from salientshape_ops.shape.describe import SHAPE
+from salientshape_ops.shape.matching import match
 from tests.support.drawings import shape_of
 from tests.support.summaries import summaries_of
 
@@ -22,23 +25,27 @@ def wobbly(name, seed):
     return shape_of(name, side=120, jitter=0.015, seed=seed)
 
 
-def collection(photos, alike=None):
-    """Candidates whose photos hold the named figures; those in `alike` share an appearance."""
-    random = np.random.default_rng(0)
+def rank(photos, sketches, pruning, alike=None, given=None):
+    """Rank photos that hold the named figures. Those in `alike` share an appearance."""
     shapes = [wobbly(name, i % 40) for i, names in enumerate(photos) for name in names.split()]
     owners = np.repeat(np.arange(len(photos)), [len(names.split()) for names in photos])
-    labels = np.zeros(len(photos)) if alike is None else np.where(alike, 0, -1)
-    return Candidates(
-        random.random((len(photos), 3)),
-        np.concatenate([NO_SKETCH, *shapes]),
-        owners,
-        summaries_of(labels),
+    everyone = np.ones(len(photos), bool)
+    fitting = fits(np.concatenate([NO_SKETCH, *shapes]), owners, sketches, match, everyone)
+    summaries = summaries_of(np.zeros(len(photos)) if alike is None else np.where(alike, 0, -1))
+    chances = relevance(summaries, fitting["distance"], None, given)
+    reliability = np.random.default_rng(0).random((len(photos), 3))
+    candidates = Candidates(reliability, fitting, chances, everyone, len(sketches) > 0)
+    stages = prune(candidates, pruning)
+    return SimpleNamespace(
+        **vars(candidates),
+        dropped_by=[STAGES[each] for each in stages],
+        order=order_of(candidates, stages, pruning),
     )
 
 
 def test_the_papers_stages_keep_its_shares_and_drop_the_worst():
-    candidates = collection(["animal", "boot", "house", "star"] * 125)
-    ranking = rank(candidates, shape_of("boot"), Pruning(ranking="paper"))
+    photos = ["animal", "boot", "house", "star"] * 125
+    ranking = rank(photos, shape_of("boot"), Pruning(ranking="paper"))
     assert Counter(ranking.dropped_by) == {
         "scene_complexity": 150,
         "imprecise_cut": 70,
@@ -49,17 +56,17 @@ def test_the_papers_stages_keep_its_shares_and_drop_the_worst():
         None: 100,
     }
     stages = np.array(ranking.dropped_by)
-    complex_scenes = np.argsort(candidates.reliability[:, 0])[350:]
+    complex_scenes = np.argsort(ranking.reliability[:, 0])[350:]
     assert (stages[complex_scenes] == "scene_complexity").all()
     assert (ranking.order[:40] % 4 == 1).all()
-    assert (np.diff(ranking.distance[ranking.order[:100]]) >= 0).all()
-    assert np.isnan(ranking.distance[ranking.order[100:]]).all()
+    assert (np.diff(ranking.fits["distance"][ranking.order[:100]]) >= 0).all()
+    assert (np.diff(ranking.fits["gaps"][ranking.order[100:], 2]) >= 0).all()
 
 
 @pytest.mark.parametrize("sketch", [NO_SKETCH, shape_of("house")], ids=["no sketch", "sketch"])
 def test_relevance_decides_where_shape_cannot(sketch):
     alike = np.arange(300) % 2 == 0
-    ranking = rank(collection(["house"] * 300, alike), sketch, Pruning())
+    ranking = rank(["house"] * 300, sketch, Pruning(), alike)
     assert "relevance" in ranking.dropped_by
     assert alike[ranking.order[:150]].mean() > 0.95
 
@@ -68,23 +75,23 @@ def test_the_sketch_chooses_the_pose_among_the_objects_photos():
     photos = np.array(["animal", "boot", "animal", "boot"] * 60)
     alike = np.arange(240) % 4 < 2
     for pose in ("animal", "boot"):
-        best = rank(collection(photos, alike), shape_of(pose), KEEP_ALL).order[:40]
+        best = rank(photos, shape_of(pose), KEEP_ALL, alike).order[:40]
         assert (photos[best] == pose).all()
         assert alike[best].all()
 
 
 def test_a_photo_is_as_near_as_its_best_shape_to_the_best_sketch():
-    candidates = collection(["house", "house star", "", "boot"])
-    ranking = rank(candidates, np.concatenate([shape_of("star"), shape_of("boot")]), Pruning())
-    assert ranking.best_shape.tolist() == [0, 2, -1, 3]
+    photos = ["house", "house star", "", "boot"]
+    ranking = rank(photos, np.concatenate([shape_of("star"), shape_of("boot")]), Pruning())
+    assert ranking.fits["shape"].tolist() == [0, 1, -1, 0]
     assert ranking.order.tolist()[2:] == [0, 2]
     assert ranking.dropped_by == [None, None, "no_object", None]
 
 
 def test_relevance_prunes_first_and_pruning_buries_no_good_pose():
-    relevance = np.concatenate([np.full(70, 0.99), np.full(30, 0.6), np.linspace(0, 0.4, 100)])
+    chances = np.concatenate([np.full(70, 0.99), np.full(30, 0.6), np.linspace(0, 0.4, 100)])
     photos = ["star"] * 10 + ["house"] * 60 + ["star"] * 130
-    ranking = rank(replace(collection(photos), given=relevance), shape_of("star"), Pruning())
+    ranking = rank(photos, shape_of("star"), Pruning(), given=chances)
     assert ranking.dropped_by[70:] == ["doubt"] * 30 + ["relevance"] * 100
     assert ranking.dropped_by.count(None) == 50
     assert {photos[each] for each in ranking.order[:40]} == {"star"}
@@ -99,7 +106,7 @@ def test_relevance_prunes_first_and_pruning_buries_no_good_pose():
 )
 def test_any_collection_gets_a_whole_order_with_empty_cuts_last(photos, mode, sketched):
     sketch = shape_of("boot") if sketched else NO_SKETCH
-    ranking = rank(collection(photos), sketch, Pruning(ranking=mode))
+    ranking = rank(photos, sketch, Pruning(ranking=mode))
     assert sorted(ranking.order) == list(range(len(photos)))
     empty = [not photos[each] for each in ranking.order]
     assert empty == sorted(empty)

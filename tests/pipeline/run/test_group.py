@@ -1,5 +1,6 @@
 """Relevance, the rank and the prior, through whole runs with the default settings."""
 
+import operator
 import shutil
 
 import numpy as np
@@ -60,7 +61,7 @@ def test_a_run_says_when_there_is_no_common_object(tmp_path, monkeypatch):
         Image.fromarray(pixels.astype(np.uint8)).save(tmp_path / f"noise/{index}.png")
     # Generated pictures are all alike, so unrelated summaries stand in for theirs.
     unrelated = np.random.default_rng(0).normal(size=(9, 254)).astype(np.float16) / 16
-    monkeypatch.setattr("salientshape.run.reductions.on_group", lambda call, *rest: call(*rest))
+    monkeypatch.setattr("salientshape.run.group.relevance.on_group", operator.call)
     monkeypatch.setattr("salientshape.stages.group.stacked", lambda _: unrelated)
     record = run_serially(tmp_path / "noise", tmp_path / "out")["noise"]
     assert not any(Results(tmp_path / "out").objects()["kept"].to_pylist())

@@ -53,7 +53,7 @@ class NeuralAppearance:
 
     def relevance(
         self, summaries: Array, chosen: Array, photos: Sequence[Photo], words: Words
-    ) -> Array:
+    ) -> tuple[Array, Array]:
         match = _networks().text_matcher(self.text_model, self.precision)
         return neural_relevance.spread(summaries, chosen, match(photos, captions(words)))
 

@@ -53,10 +53,11 @@ def representatives(summaries: Array, finely: bool = False) -> Array:
     return np.sort(pool[chosen])
 
 
-def spread(summaries: Array, chosen: Array, matches: Array) -> Array:
+def spread(summaries: Array, chosen: Array, matches: Array) -> tuple[Array, Array]:
     """(N,) chance of showing the object, from SigLIP's log-odds `matches` of the `chosen`.
 
-    Their first column is for the prompt, and any others for what to avoid.
+    Their first column is for the prompt, and any others for what to avoid. Also returns the
+    slopes and intercept that give the log-odds of further photos.
 
     A ridge regression without intercept carries the representatives' verdicts to the rest, so a
     photo unlike all others is taken not to show the object. Then each photo is predicted again
@@ -83,4 +84,5 @@ def spread(summaries: Array, chosen: Array, matches: Array) -> Array:
         high = max(0.5, low + 0.2, left_out @ chance / (chance.sum() + 1e-9))
         log_odds = SHARPNESS * ((left_out - low) / (high - low) - MIDWAY)
         log_odds[chosen] = said + log_odds[chosen].clip(-MOST_OVERRULED, MOST_OVERRULED)
-    return sigmoid(log_odds)
+    slopes = SHARPNESS / (high - low) * (chance @ whitened)
+    return sigmoid(log_odds), np.append(slopes, -SHARPNESS * (low / (high - low) + MIDWAY))

@@ -1,0 +1,160 @@
+"""What is stored of a keyword's photos, and which of it still holds for the source's listing."""
+
+import hashlib
+import json
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from salientshape.errors import PASSING_STATUSES, PhotoError
+from salientshape.files.prefetch import prefetched
+from salientshape.files.storage import concurrently
+from salientshape.processes.chunks import attempt, chunks
+from salientshape.run.job import LISTING, Job
+from salientshape.run.planning.renaming import present_names
+from salientshape.sources.base import Item
+from salientshape.sources.kinds import open_source
+from salientshape.store import parquet
+from salientshape.store.photos import read_ingest
+from salientshape.store.schema import INGEST, PHOTOS_SIZE_KEY
+from salientshape_ops.types import Array
+
+ITEMS_AT_ONCE = 16_384  # That are Python objects.
+
+_STORED = ["image", "version", "status", "sha256"]
+_OUTCOME = ["image", "status", "sha256"]
+
+
+class Inventory:
+    """A source's `listed` photos, by name, beside the `found` files of its keyword."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        items = islice(open_source(job.source).items(), job.source.limit)
+        parts = chunks(items, lambda _: 1, ITEMS_AT_ONCE)
+        tables = [pa.table([*zip(*part, strict=True)], LISTING) for part in parts]
+        self.listed = pa.concat_tables([LISTING.empty_table(), *tables]).sort_by("image")
+        self.found = job.partition.files()
+
+    @cached_property
+    def batches(self) -> dict[str, pa.Table]:
+        """The rows of each whole batch, published or not, by its name."""
+        partition = self._job.partition
+
+        def rows_of(name: str) -> pa.Table | None:
+            try:
+                table = read_ingest(partition, name)
+            except FileNotFoundError:
+                return None
+            size = int(table.schema.metadata[PHOTOS_SIZE_KEY])
+            is_whole = size == self.found[partition.photos(name).below]
+            return table.select(_STORED).replace_schema_metadata() if is_whole else None
+
+        stems = {path.rpartition("/")[2].removesuffix(".parquet") for path in self.found}
+        names = sorted(name for name in stems if partition.photos(name).below in self.found)
+        tables = zip(names, concurrently(rows_of, names), strict=True)
+        return {name: rows for name, rows in tables if rows}
+
+    @cached_property
+    def stored(self) -> pa.Table:
+        """The rows of all `batches` in turn, each with its row in the listing, or -1."""
+        return self._placed([INGEST.empty_table().select(_STORED), *self.batches.values()])
+
+    @cached_property
+    def published(self) -> pa.Table:
+        """The outcomes in `objects`, each with its row in the listing, or -1."""
+        table = parquet.read_if_whole(self._job.partition.objects, _OUTCOME)
+        return self._placed([table or INGEST.empty_table().select(_OUTCOME)])
+
+    def holdings(self) -> Array:
+        """For each listed photo, a row of `stored` that spares reading it, or else -1."""
+        listed = self.stored["listed"].to_numpy()
+        unchanged, is_ok = self._unchanged(), _has(self.stored["status"], ["ok"])
+        statuses = pc.unique(self.stored["status"]).to_pylist()
+        retried = [each for each in statuses if deserves_retry(self._job, each)]
+        current = unchanged & ~_has(self.stored["status"], retried)
+        # A failed row never displaces one that holds the photo.
+        rows = np.flatnonzero(current & (is_ok | ~np.isin(listed, listed[unchanged & is_ok])))
+
+        # An interrupted run can leave both a batch and its successor.
+        sizes = np.array([*map(len, self.batches.values())], int)
+        batch = np.repeat(np.arange(len(sizes)), sizes)
+        is_stale = np.array([not name.startswith(self._job.keys.ingest) for name in self.batches])
+        outdated = np.bincount(batch[~current], minlength=len(sizes))
+        preference = np.argsort(np.lexsort((-sizes, outdated, is_stale)))
+        rows = rows[np.argsort(preference[batch[rows]], kind="stable")]
+        photos, first = np.unique(listed[rows], return_index=True)
+        held = np.full(len(self.listed), -1)
+        held[photos] = rows[first]
+        return held
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        partition = self._job.partition
+        old = (t for n, t in self.batches.items() if partition.ingest(n).below not in self.found)
+        stored = {image for rows in old for image in rows["image"].to_pylist()}
+        return present_names(self._job, stored, self.listed)
+
+    def _placed(self, tables: list[pa.Table]) -> pa.Table:
+        table = pa.concat_tables(tables).combine_chunks()
+        if self._names:
+            images = [self._names.get(each, each) for each in table["image"].to_pylist()]
+            table = table.set_column(0, "image", pa.array(images, pa.string()))
+        rows = pc.index_in(table["image"], self.listed["image"].combine_chunks())
+        return table.append_column("listed", rows.fill_null(-1))
+
+    def _unchanged(self) -> Array:
+        """Which `stored` rows have files with the stamp that they had, or else the same content.
+
+        Copying a folder gives its files new stamps. One that cannot be read now counts as
+        unchanged.
+        """
+        stored, listed = self.stored, self.stored["listed"].to_numpy()
+        versions = self.listed["version"].take(pa.array(listed, mask=listed < 0))
+        same = pc.equal(stored["version"], versions).fill_null(False).to_numpy().copy()
+        was_read = stored["sha256"].is_valid().to_numpy() & (listed >= 0)
+        rows = np.flatnonzero(was_read & ~np.isin(listed, listed[same & was_read]))
+        photos, photo = np.unique(listed[rows], return_inverse=True)
+        contents = _contents(self._job, self.listed.take(photos)).take(photo)
+        agrees = pc.equal(stored["sha256"].take(rows), contents).fill_null(True)
+        same[rows] |= agrees.to_numpy()
+        return same
+
+
+def deserves_retry(job: Job, status: str) -> bool:
+    unblocked = status == "blocked" and job.source.allow_private_urls
+    return status in PASSING_STATUSES or unblocked or (job.retry_failed and status != "ok")
+
+
+def _has(column: pa.ChunkedArray, values: list[str]) -> Array:
+    return pc.is_in(column, pa.array(values, pa.string())).to_numpy()
+
+
+def _contents(job: Job, listed: pa.Table) -> pa.Array:
+    """The SHA-256 of each readable file, noted under its stamp so that it is read only once."""
+    if not listed:
+        return pa.array([], pa.string())
+    source, noted = open_source(job.source), job.partition.hashes.read_json() or {}
+
+    def hashed(item: Item) -> tuple[Item, str | None]:
+        version, known = noted.get(item.image, (None, ""))
+        if version == item.version:
+            return item, known
+        if isinstance(data := attempt(source.read, item), PhotoError):
+            # A file that is refused, as for its size, has changed.
+            return item, None if data.status in PASSING_STATUSES else ""
+        return item, hashlib.sha256(data).hexdigest()
+
+    items = (Item(**row) for part in listed.to_batches(ITEMS_AT_ONCE) for row in part.to_pylist())
+    now, contents = {}, []
+    for each in prefetched(hashed, items, lambda item: item.size):
+        item, sha256 = each.result()
+        contents.append(sha256)
+        if sha256 is not None:
+            now[item.image] = [item.version, sha256]
+    if now != noted:
+        job.partition.hashes.write(json.dumps(now).encode())
+    return pa.array(contents, pa.string())
