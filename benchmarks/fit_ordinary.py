@@ -75,7 +75,7 @@ def fit_learned(paths: Sequence[Path]) -> None:
 
 def fit_neural(paths: Sequence[Path]) -> None:
     model = NeuralAppearance(precision="fp32")
-    found = [(model.features(p).dense, m) for p, m in map(_read, _objects(paths))]
+    found = [(model.features([p])[0].dense, m) for p, m in map(_read, _objects(paths))]
     mean = np.mean([unit(dense).mean(axis=(0, 1)) for dense, _ in found], axis=0)
     objects = np.array([salient_patches(centred(dense, mean), mask) for dense, mask in found])
     _save("appearance/neural/ordinary", mean=mean, patches=quantised(objects, STORED_STEPS))

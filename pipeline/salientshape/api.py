@@ -120,7 +120,7 @@ def submit(
     from distributed import LocalCluster
 
     from salientshape.cluster.connection import connect
-    from salientshape.run.launch import launch
+    from salientshape.run.launch import launch, uses_gpu
     from salientshape.run.request import make_request
 
     if workers is not None and (client is not None or workers < 1):
@@ -132,7 +132,7 @@ def submit(
     request = make_request(
         os.fspath(source), listed(keyword), sketches, limit, settings, shares_disk
     )
-    cluster = connect(workers) if client is None else nullcontext(client)
+    cluster = connect(workers, None, uses_gpu(request)) if client is None else nullcontext(client)
     summary = launch(request, os.fspath(out), cluster, lambda _: None, retry_failed, allow_shrink)
     for notice in summary.notices:
         logging.getLogger("salientshape").warning("%s", notice)

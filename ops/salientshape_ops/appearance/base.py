@@ -54,7 +54,8 @@ class Appearance(Protocol):
 class Recogniser(Appearance, Protocol):
     """An appearance model with networks of its own, which tell the photos that fit some words."""
 
-    def features(self, photo: Photo) -> Features: ...
+    def features(self, photos: Sequence[Photo]) -> list[Features]:
+        """Photos of like proportions pass through the network together."""
 
     def representatives(self, summaries: Array, words: Words) -> Array:
         """Indices into (N, D) `summaries` of the few photos that `relevance` must see."""

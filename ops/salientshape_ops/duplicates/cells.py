@@ -1,29 +1,34 @@
-"""Sort unit vectors into cells around k-means centres, so that only neighbours are compared."""
+"""Sort the photos of a very large keyword into overlapping cells, within which copies are sought.
+
+The cells go by a thumbnail's layout and ignore mirroring. The network's summaries would not do,
+since a small copy is often less like its original than other photos of the class are.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 
+from salientshape_ops.duplicates.fingerprint import thumbnails
+from salientshape_ops.duplicates.kmeans import centres_of, nearest_cells
+from salientshape_ops.duplicates.search import MIRROR, layouts
 from salientshape_ops.types import Array
 
-SAMPLE_PER_CELL = 32  # Vectors that place the centres.
-STEPS = 5
-CELLS_PER_PHOTO = 2  # A photo near the edge of its cell also meets the copies beyond that edge.
+# Among 244 cells, a copy then shares one with its original always if it was resized or mirrored,
+# 19 times in 20 if it was framed or watermarked, and 4 times in 5 if it was cropped.
+CELLS_PER_PHOTO = 3
 
 
-def centres_of(sample: Array, count: int) -> Array:
-    """Up to `count` centres for the (N, D) `sample`, which start at its first vectors."""
-    centres = sample[:count].copy()
-    for _ in range(STEPS):
-        np.add.at(centres, nearest_cells(sample, centres, 1)[0], sample)
-        centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-6
-    return centres
+def cell_centres(sample: Sequence[bytes], count: int) -> Array:
+    """Up to `count` centres, from a `sample` of fingerprints."""
+    return centres_of(np.random.default_rng(0).permutation(_layouts(sample)), count)
 
 
-def nearest_cells(vectors: Array, centres: Array, count: int) -> Array:
-    """(count, N): the cells nearest to each vector."""
-    cells = np.zeros((count, len(vectors)), np.int32)
-    for start in range(0, len(vectors), 512):
-        table = vectors[start : start + 512] @ centres.T
-        for each in cells[:, start : start + 512]:
-            each[:] = table.argmax(1)
-            table[np.arange(len(each)), each] = -2
-    return cells
+def cells_of(fingerprints: Sequence[bytes], centres: Array) -> Array:
+    """(CELLS_PER_PHOTO, N): the cells of each photo."""
+    return nearest_cells(_layouts(fingerprints), centres, CELLS_PER_PHOTO, MIRROR)
+
+
+def _layouts(fingerprints: Sequence[bytes]) -> Array:
+    """Of each one's last thumbnail, which shows what lies within any frame."""
+    records, owners = thumbnails(fingerprints)
+    return layouts(records["grey"][np.diff(owners, append=-1) != 0])

@@ -37,7 +37,8 @@ def near_duplicates(fingerprints: Sequence[bytes | None]) -> Array:
             better, worse = sorted((best[one], best[other]), key=place.__getitem__)
             if best[better] == better and best[worse] == worse:  # Each is at most one step away.
                 best[worse] = better
-        best = _roots(best)
+        while (best != best[best]).any():
+            best = best[best]
         asking[best[pairs]] = True
     return best
 
@@ -48,21 +49,17 @@ def merits(fingerprints: Sequence[bytes | None]) -> Array:
     return np.array(found, float)
 
 
-def joined(count: int, lesser: Array, better: Array) -> Array:
-    """`near_duplicates` of `count` photos, from the links that overlapping parts of them gave.
+def joined(order: Array, lesser: Array, better: Array) -> Array:
+    """As `near_duplicates`, from the links that overlapping parts of the photos gave.
 
-    A photo with several links follows its first.
+    Groups that share a photo become one. `order` lists all photos, the best copies first.
     """
-    best = np.arange(count)
-    photos, first = np.unique(lesser, return_index=True)
-    best[photos] = better[first]
-    return _roots(best)
-
-
-def _roots(best: Array) -> Array:
-    while (best != best[best]).any():
-        best = best[best]
-    return best
+    place = np.argsort(order)
+    while (place[lesser] != place[better]).any():
+        least = np.minimum(place[lesser], place[better])
+        np.minimum.at(place, lesser, least)
+        np.minimum.at(place, better, least)
+    return order[place]
 
 
 def _matches(records: Array, left: Array, owners: Array, asking: Array) -> Array:

@@ -6,9 +6,10 @@ from itertools import product
 
 import numpy as np
 
-from salientshape_ops.duplicates.cells import SAMPLE_PER_CELL, centres_of, nearest_cells
 from salientshape_ops.duplicates.fingerprint import SIDE
+from salientshape_ops.duplicates.kmeans import SAMPLE_PER_CELL, centres_of, nearest_cells
 from salientshape_ops.types import Array
+from salientshape_ops.vectors import unit
 
 FREQUENCIES = 8  # Cosines per axis.
 LEAST_SIMILARITY = (0.6, 0.8, 0.85)  # For a thumbnail's first, second and third proposal.
@@ -25,7 +26,7 @@ CROPS = np.array([(*_SPANS[x], *_SPANS[y]) for x, y in _CROPS], np.float32)[:, [
 """Left, top, width and height, as shares of the thumbnail. The first is the whole."""
 
 _WAVES = [(v, u) for v, u in product(range(FREQUENCIES), repeat=2) if 2 <= u + v <= FREQUENCIES + 1]
-_MIRROR = np.array([(-1) ** u for _, u in _WAVES], np.float32)
+MIRROR = np.array([(-1) ** u for _, u in _WAVES], np.float32)
 
 
 def proposals(grey: Array, owners: Array, asking: Array) -> tuple[Array, Array, Array, Array]:
@@ -48,13 +49,18 @@ def proposals(grey: Array, owners: Array, asking: Array) -> tuple[Array, Array, 
     return asked[once], crop[once], other[once], mirrored[once] > 0
 
 
+def layouts(grey: Array) -> Array:
+    """Unit vectors in which the lowest frequencies, which survive a crop best, count most."""
+    return unit(_describe(grey, _basis(1, WATERMARK_BAND)) / np.hypot(*np.transpose(_WAVES)))
+
+
 def _search(
     grey: Array, owners: Array, asking: Array, basis: Array, limits: tuple[float, ...]
 ) -> Iterator[Array]:
     """Columns of similarity, asking thumbnail, crop and other thumbnail; past N if mirrored."""
     parts = np.split(grey, range(AT_ONCE, len(grey), AT_ONCE))
     whole = np.concatenate([_describe(part, basis[:1]) for part in parts])
-    index = _Index(np.concatenate([whole, whole * _MIRROR]), np.tile(owners, 2))
+    index = _Index(np.concatenate([whole, whole * MIRROR]), np.tile(owners, 2))
     for part in np.split(asking, range(AT_ONCE, len(asking), AT_ONCE)):
         found = index.nearest(_describe(grey[part], basis), owners[part].repeat(len(basis)))
         similarity, others = (each.reshape(len(part), -1) for each in found)

@@ -57,7 +57,7 @@ def run(
     from salientshape.cli.progress import progress, show_summary
     from salientshape.cluster.connection import connect, scheduler_address
     from salientshape.export.classes import class_names
-    from salientshape.run.launch import launch
+    from salientshape.run.launch import launch, uses_gpu
     from salientshape.run.request import make_request
     from salientshape.store.reader import StoreReader
 
@@ -73,7 +73,7 @@ def run(
     request = make_request(source, keyword or (), sketch or (), limit, overrides, not address)
     try:
         with progress() as report:
-            cluster = connect(workers, address)
+            cluster = connect(workers, address, not address and uses_gpu(request))
             summary = launch(request, out, cluster, report, retry_failed, allow_shrink)
     except KeyboardInterrupt:
         warn("Interrupted. The same command resumes the run.")

@@ -36,8 +36,13 @@ def scheduler_address(given: str | None) -> str | None:
 
 
 @contextmanager
-def connect(workers: int | None = None, address: str | None = None) -> Iterator[Client]:
-    """A client of the scheduler at `address`, else of a new cluster of single-threaded workers."""
+def connect(
+    workers: int | None = None, address: str | None = None, shares_gpu: bool = False
+) -> Iterator[Client]:
+    """A client of the scheduler at `address`, else of a new cluster of single-threaded workers.
+
+    If the work `shares_gpu`, they are the threads of one worker instead.
+    """
     if address:
         try:
             client = Client(address, set_as_default=False)
@@ -46,11 +51,12 @@ def connect(workers: int | None = None, address: str | None = None) -> Iterator[
         with client:
             yield client
         return
+    cores = workers or CPU_COUNT
     with dask.config.set(_LOCAL_CONFIG), ExitStack() as stack:
         with _deaf_to_ctrl_c():
             cluster = LocalCluster(
-                n_workers=workers or CPU_COUNT,
-                threads_per_worker=1,
+                n_workers=1 if shares_gpu else cores,
+                threads_per_worker=cores if shares_gpu else 1,
                 memory_limit=0,
                 host="127.0.0.1",
                 dashboard_address="127.0.0.1:0",

@@ -10,6 +10,7 @@ from salientshape.errors import PhotoError
 from salientshape.files.storage import Location, concurrently
 from salientshape.processes.child import S, on_photos
 from salientshape.processes.chunks import CHUNK_LOAD, chunks
+from salientshape.processes.gpu import GPU_BATCH, has_gpu, with_networks
 from salientshape.run.job import Batch, Cuts, Donor, Job, Prior
 from salientshape.run.timing import timed, total
 from salientshape.stages.cut import FirstCutter
@@ -23,6 +24,8 @@ from salientshape_ops.ranking.pruning import RELIABILITY
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+CUTS_PER_GROUP = 128  # Reading one photo's features then takes in about 2 MB, and not the batch.
 
 _HELD = ["image", "status", "sha256", *RELIABILITY, "shapes", "summary", "fingerprint"]
 _FIRST_ROUND_ONLY = ("hints", "dense", "fingerprint")
@@ -60,7 +63,7 @@ def _stored_or_made(
     batch: Batch,
     file: Callable[[str], Location],
     make: Callable[[str], pa.Table],
-    rows_per_group: int | None = None,
+    rows_per_group: int = CUTS_PER_GROUP,
 ) -> pa.Table:
     """One stage's table of a batch: as stored, else from the batch's donors, else made now."""
 
@@ -84,7 +87,9 @@ def _first_cuts(job: Job, batch: str) -> pa.Table:
 
 def _features(job: Job, batch: str) -> pa.Table:
     photos = read_photos(job.partition, batch)
-    found = _mapped(Embedder(job.settings), Embedder.features, [*map(_copy, photos)], most=1)
+    most = GPU_BATCH if has_gpu() else 1  # On a CPU, batches gain nothing and change the rounding.
+    copies = [*map(_copy, photos)]
+    found = with_networks(_mapped, Embedder(job.settings), Embedder.features, copies, most)
     rows = [_row(photo, each, vars) for photo, each in zip(photos, found, strict=True)]
     return pa.Table.from_pylist(rows, FEATURES)
 

@@ -27,18 +27,19 @@ def keyword_graph(task: Task, job: Job, sketches: Sketches, plan: Plan) -> Any:
 
     `task` may note each call for Dask and return a reference to its result, or make it at once.
     """
+    asked = (job, plan.corrections, sketches)
 
     def enrolled(cuts: list) -> Any:
-        return task(enrol, job, [task(survey, job, sketches, cuts[span]) for span in plan.spans])
+        return task(enrol, job, [task(survey, *asked, cuts[span]) for span in plan.spans])
 
     def ranked(cuts: list, roster: Any) -> Any:
         judges = task(fit_judges, job, plan.corrections, roster, copies, words)
         scores = [task(score, job, cuts[span], judges) for span in plan.spans]
-        known, matches = (sketches, roster, copies, judges, scores), []
+        known, matches = (roster, copies, judges, scores), []
         if job.settings.ranking == "paper" and sketches.rows:
-            left = task(survivors, job, *known)
-            matches = [task(match_survivors, job, sketches, cuts[s], left) for s in plan.spans]
-        return task(rank, job, plan.corrections, *known, matches)
+            left = task(survivors, job, sketches, *known)
+            matches = [task(match_survivors, *asked, cuts[span], left) for span in plan.spans]
+        return task(rank, *asked, *known, matches)
 
     batches = [task(ingest_batch, job, batch) for batch in plan.batches]
     cuts = [task(cut_batch, job, batch) for batch in batches]

@@ -16,6 +16,7 @@ from salientshape.errors import ShrinkError, StorageError
 from salientshape.files.redaction import redact
 from salientshape.files.storage import Location
 from salientshape.images.drawings import sketch_row
+from salientshape.processes.gpu import has_gpu
 from salientshape.run.driver import Driver
 from salientshape.run.events import Changes, Event, Failed, Finished, Notice, Summary
 from salientshape.run.guards import second_names, shrinkage
@@ -69,6 +70,12 @@ def launch(
         notices = tuple(second_names(store, first_runs, set(names)))
     seconds = time.perf_counter() - started
     return Summary(store.root.url, ledger.records, ledger.errors, ledger.changes, notices, seconds)
+
+
+def uses_gpu(request: Request) -> bool:
+    """Whether a run of `request` on this machine would."""
+    require_extra(request.settings)
+    return request.settings.appearance == "neural" and has_gpu()
 
 
 def make_jobs(

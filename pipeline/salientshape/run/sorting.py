@@ -75,7 +75,7 @@ def sort_span(
     job: Job, corrections: Corrections, span: Sequence[Cuts], dealt: Dealt, index: int
 ) -> SortedSpan:
     ranked = dealt.spans[index].read()
-    objects = with_kept(corrections.applied(_objects(job, span, ranked)))
+    objects = with_kept(_objects(job, corrections, span, ranked))
     positions = ranked["position"].to_numpy()
     edges = np.searchsorted(positions, np.arange(0, span[0].batch.total + job.span, job.span))
     rows = objects.append_column("position", [positions])
@@ -99,14 +99,16 @@ def merged(spans: Sequence[SortedSpan]) -> Iterator[pa.Table]:
         yield table.sort_by("position").drop_columns("position")
 
 
-def _objects(job: Job, span: Sequence[Cuts], ranked: pa.Table) -> pa.Table:
+def _objects(
+    job: Job, corrections: Corrections, span: Sequence[Cuts], ranked: pa.Table
+) -> pa.Table:
     """The span's rows in the order of `ranked`. A placeholder's cut is left out."""
     rows = ranked["id"].to_numpy() - span[0].batch.start
     is_placeholder = ranked["links"].is_valid().to_numpy()
     first_round = partial(job.partition.cuts, number=0, key=job.keys.cut)
     cuts = read_span(span, _CUT)
     cuts = cuts.append_column("fingerprint", read_span(span, ["fingerprint"], first_round)[0])
-    cuts = cuts.take(pa.array(rows, mask=is_placeholder))
+    cuts = corrections.applied(cuts.take(pa.array(rows, mask=is_placeholder)))
     listed = pa.concat_tables(concurrently(lambda each: each.batch.listing.read(), span))
 
     columns = {name: table[name] for table in (cuts, ranked) for name in table.column_names}
@@ -115,6 +117,7 @@ def _objects(job: Job, span: Sequence[Cuts], ranked: pa.Table) -> pa.Table:
     columns |= {
         "status": cuts["status"].fill_null("placeholder"),
         "error": pc.coalesce(errors.cast(pa.string()), cuts["error"]),
+        "verdict": corrections.verdicts_on(cuts["sha256"]),
         "agreement": ranked["relevance"],
         **_shape_measures(cuts["shapes"], ranked["shape"]),
     }

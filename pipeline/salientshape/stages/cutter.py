@@ -78,7 +78,7 @@ class Cutter:
         if self.prior is None:
             return first
         if isinstance(self._appearance, Recogniser):
-            dense = self._appearance.features(photo).dense
+            dense = self._appearance.features([photo])[0].dense
         else:
             dense = features(view.fine, view.coarse).dense
         return self.group_cut(photo, first, self.evidence(photo, dense))

@@ -24,8 +24,8 @@ class Embedder:
         return cast(Recogniser, appearance_of(self.settings))
 
     def prepare(self) -> None:
-        self._model.features(practice_photo()[:16, :])
+        self._model.features([practice_photo()[:16, :]])
 
     def features(self, copies: list[WorkingCopy]) -> list[StoredFeatures]:
-        found = (self._model.features(decode_photo(each.jpeg)) for each in copies)
+        found = self._model.features([decode_photo(each.jpeg) for each in copies])
         return [*map(stored_features, found)]

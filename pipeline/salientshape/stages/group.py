@@ -10,7 +10,6 @@ from salientshape.images import encoding
 from salientshape.stages.cutter import appearance_of
 from salientshape.stages.records import Exemplar
 from salientshape_ops.appearance.base import Example, Recogniser, Words
-from salientshape_ops.duplicates.cells import CELLS_PER_PHOTO, centres_of, nearest_cells
 from salientshape_ops.duplicates.groups import merits, near_duplicates
 from salientshape_ops.ranking.fits import fits
 from salientshape_ops.ranking.pruning import CASCADE
@@ -20,7 +19,7 @@ from salientshape_ops.shape.describe import SHAPE, describe, unpacked
 from salientshape_ops.shape.matching import match
 from salientshape_ops.shape.shape_context import shape_context_distances
 from salientshape_ops.types import Array, Weights
-from salientshape_ops.vectors import sigmoid, stacked, unit
+from salientshape_ops.vectors import sigmoid, stacked
 
 
 def first_fits(settings: Settings, silhouettes: Sequence[bytes], shapes: Sequence[bytes]) -> Array:
@@ -39,14 +38,6 @@ def best_shapes(shapes: Sequence[bytes], chosen: Array) -> dict[str, Array]:
     rows = np.where(chosen < 0, -1, np.searchsorted(owners, np.arange(len(shapes))) + chosen)
     best = np.append(records, np.zeros(1, SHAPE))[rows]
     return {name: best[name].copy() for name in CASCADE}
-
-
-def cell_centres(summaries: Sequence[bytes], count: int) -> Array:
-    return centres_of(np.random.default_rng(0).permutation(unit(stacked(summaries))), count)
-
-
-def cells_of(summaries: Sequence[bytes], centres: Array) -> Array:
-    return nearest_cells(unit(stacked(summaries)), centres, CELLS_PER_PHOTO)
 
 
 def best_copies(fingerprints: Sequence[bytes]) -> tuple[Array, Array]:

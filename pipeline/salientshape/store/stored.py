@@ -82,23 +82,36 @@ class StoredKeyword:
     ) -> tuple[list[str], Callable[[pa.Table], pa.Table]]:
         """What to read of the file for these `columns`, and what to do to it then."""
         wanted = [name for name in columns or OBJECTS.names if name in OBJECTS.names]
-        is_correctable = not {*MASK_COLUMNS, "verdict", "kept"}.isdisjoint(wanted)
-        now = self.corrections() if is_correctable else None
-        pending = now if now and now.key != self.record.corrections else None
+        pending = self._pending(set(wanted))
+        needs_kept = self.lacks_columns or bool(pending and "kept" in wanted)
 
         def amend(table: pa.Table) -> pa.Table:
             if self.lacks_columns:
                 table = completed(table)
             if pending:
-                table = kept.with_kept(pending.applied(table, self._undone_masks(table, pending)))
+                table = pending.applied(table, self._undone_masks(table, pending))
+            table = kept.with_kept(table) if pending and needs_kept else table
             return table.select(wanted).replace_schema_metadata()
 
-        also = ("image", "sha256", "kept", *kept.COLUMNS) if pending or self.lacks_columns else ()
+        also = ["kept", *kept.COLUMNS] if needs_kept else []
+        also += ["sha256", *["image"] * bool(self.record.corrected_masks)] if pending else []
         return list(dict.fromkeys([*wanted, *also])), amend
+
+    def _pending(self, columns: set[str]) -> Corrections | None:
+        """The corrections, if these `columns` of the file do not hold them yet."""
+        has_verdicts = bool(columns & {"verdict", "kept"})
+        if not (has_verdicts or columns & set(MASK_COLUMNS)):
+            return None
+        now = self.corrections()
+        matter = has_verdicts or now.masks or self.record.corrected_masks
+        return now if matter and now.key != self.record.corrections else None
 
     def _undone_masks(self, table: pa.Table, now: Corrections) -> dict[str, dict]:
         """The automatic cuts of the photos that were published with a mask since taken back."""
-        undone = pa.array(set(self.record.corrected_masks) - now.masks.keys(), pa.string())
+        if not (
+            undone := pa.array(set(self.record.corrected_masks) - now.masks.keys(), pa.string())
+        ):
+            return {}
         images = table["image"].filter(pc.is_in(table["sha256"], undone)).to_pylist()
         file = partial(self._cuts, self.last_round)
         rows = _rows(self.locations(images), file, ["sha256", *MASK_COLUMNS])

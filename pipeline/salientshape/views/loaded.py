@@ -1,9 +1,8 @@
 """A published keyword's rows in memory, as Arrow columns and arrays."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -43,20 +42,11 @@ class LoadedKeyword:
                 new = pa.table({"verdict": now.verdicts_on(table["sha256"])})
             else:
                 changed = [n for n in table.column_names if n in (*MASK_COLUMNS, "verdict")]
-                new = pa.concat_tables(self.chunks(changed))
+                new = pa.concat_tables(self.stored.chunks(changed))
             table = table.drop_columns(new.column_names)
             table = pa.table(table.columns + new.columns, table.column_names + new.column_names)
             self._state = now, table.combine_chunks()
         return self._state[1]
-
-    def chunks(self, columns: Sequence[str]) -> Iterator[pa.Table]:
-        """More columns of the same rows. Raises `FileNotFoundError` if a run has replaced them."""
-        chunks = self.stored.chunks(columns)
-        first = [*islice(chunks, 2)]  # Asking for a second one closes a file that has only one.
-        self.stored.rows(
-            [], ["rank"]
-        )  # It raises unless the file is still the one that was loaded.
-        return chain(first, chunks)
 
     @cached_property
     def relevance(self) -> Array:
@@ -77,7 +67,7 @@ class LoadedKeyword:
         """(N, D) float16, with zeros for a photo that has none. They are read on first use."""
         with self._loading:
             if self._summaries is None:
-                self._summaries = _stacked(self.chunks(["summary"]), len(self))
+                self._summaries = _stacked(self.stored.chunks(["summary"]), len(self))
             return self._summaries
 
     def summaries_at(self, indices: Array) -> Array:

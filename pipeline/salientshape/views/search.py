@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from salientshape.files.storage import concurrently
@@ -96,9 +97,15 @@ def _searched(keyword: LoadedKeyword) -> Array:
     return ~np.any([each.fill_null(False).to_numpy() for each in left_out], axis=0)
 
 
+def _opened(keyword: LoadedKeyword) -> Iterator[pa.Table]:
+    """Its shapes, of which the first are read at once so that keywords wait side by side."""
+    chunks = keyword.stored.chunks(["shapes"])
+    return chain([*islice(chunks, 2)], chunks)  # Asking for two closes a file that has only one.
+
+
 def _shapes(keywords: Sequence[LoadedKeyword], searched: Array) -> Iterator[tuple[Array, Array]]:
     """The `SHAPE` records of the `searched` photos and each one's photo, a row group at a time."""
-    opened = concurrently(lambda keyword: keyword.chunks(["shapes"]), keywords)
+    opened = concurrently(_opened, keywords)
     start = 0
     for chunk in chain.from_iterable(opened):
         wanted = searched[start : start + len(chunk)]

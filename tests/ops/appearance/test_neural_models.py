@@ -24,7 +24,7 @@ def painted(keyword, count):
 @pytest.fixture(scope="module")
 def examples():
     pictures = painted("fish", 4) + painted("mushroom", 4)
-    features = [MODEL.features(photo) for photo, _ in pictures]
+    features = MODEL.features([photo for photo, _ in pictures])
     found = [Example(*pair, each.dense) for pair, each in zip(pictures, features, strict=True)]
     return found, np.array([each.summary for each in features])
 
@@ -50,7 +50,8 @@ def test_features_agree_with_the_plain_network():
     wanted = unit(unit(early[1:]) + unit(last[1:])).reshape(rows, columns, -1)
 
     for precision, least in (("fp32", 0.999), ("bfloat16", 0.98)):
-        features = NeuralAppearance(precision=precision).features(photo)
+        others = [photo[:99], photo[::-1]]  # One has another grid, and one shares its batch.
+        features = NeuralAppearance(precision=precision).features([*others, photo])[-1]
         assert (unit(features.dense) * wanted).sum(axis=2).mean() > least
         assert unit(features.summary[:384]) @ unit(last[0]) > least
         assert (features.dense.dtype, features.summary.dtype) == (np.int8, np.float16)
@@ -70,7 +71,9 @@ def test_the_prior_speaks_for_every_fish_and_against_the_mushrooms(fish_prior):
         np.vstack([np.hstack(parts[:2]), np.hstack(parts[2:])])[::2, ::2].copy()
         for parts in zip(fish[0], *mushrooms, fish[1], strict=True)
     )
-    evidence = resized(MODEL.evidence(fish_prior, photo, MODEL.features(photo).dense), photo.shape)
+    evidence = resized(
+        MODEL.evidence(fish_prior, photo, MODEL.features([photo])[0].dense), photo.shape
+    )
     tiles = [(rows, columns) for rows in np.s_[:150, 150:] for columns in np.s_[:200, 200:]]
     assert [evidence[tile][masks[tile]].mean() > 0 for tile in tiles] == [True, False, False, True]
     mask = learned.recut(photo, learned.cut(photo), evidence, MODEL.prior_weight).mask
@@ -81,7 +84,7 @@ def test_the_prior_speaks_for_every_fish_and_against_the_mushrooms(fish_prior):
 @pytest.mark.parametrize("shape", [(1, 1), (400, 1), (2, 400)])
 def test_odd_photos_show_no_fish(fish_prior, shape):
     photo = np.full((*shape, 3), 128, np.uint8)
-    evidence = MODEL.evidence(fish_prior, photo, MODEL.features(photo).dense)
+    evidence = MODEL.evidence(fish_prior, photo, MODEL.features([photo])[0].dense)
     assert evidence.dtype == np.float32
     assert np.isfinite(evidence).all()
     assert np.median(evidence) < 0
@@ -92,12 +95,12 @@ def test_a_folder_loads_quietly_and_gives_the_same_features(examples, tmp_path, 
 
     AutoModel.from_pretrained(MODEL.feature_model).save_pretrained(tmp_path)
     capfd.readouterr()
-    features = NeuralAppearance(feature_model=str(tmp_path)).features(examples[0][0].photo)
-    assert np.array_equal(features.dense, examples[0][0].dense)
+    models = MODEL, NeuralAppearance(feature_model=str(tmp_path))
+    assert np.array_equal(*(each.features([examples[0][0].photo])[0].dense for each in models))
     assert capfd.readouterr() == ("", "")
 
 
 def test_another_kind_of_model_is_refused(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps({"model_type": "resnet"}))
     with pytest.raises(ValueError, match="resnet model, not a dinov2 model"):
-        NeuralAppearance(feature_model=str(tmp_path)).features(np.zeros((9, 9, 3), np.uint8))
+        NeuralAppearance(feature_model=str(tmp_path)).features([np.zeros((9, 9, 3), np.uint8)])

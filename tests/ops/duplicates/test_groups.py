@@ -6,11 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from skimage import data
 
 from salientshape.images.photos import decode
 from salientshape_ops.duplicates.fingerprint import fingerprint
-from salientshape_ops.duplicates.groups import near_duplicates
+from salientshape_ops.duplicates.groups import joined, near_duplicates
 from salientshape_ops.duplicates.matching import alignment
 from tests.support import copies
 from tests.support.discs import disc, painted
@@ -53,12 +55,19 @@ def test_many_copies_form_one_group_among_other_photos(originals):
     assert len(set(best)) == 606
 
 
-def test_the_caller_may_say_which_is_best(originals):
+def test_the_largest_and_then_the_first_copy_is_best(originals):
     small = printed(PHOTOS[0].reduce(3))
     rows = [small, None, originals[0], None, originals[0]]
     assert near_duplicates(rows).tolist() == [2, 1, 2, 3, 2]
-    assert near_duplicates(rows, np.array([1, 0, 0, 0, 0])).tolist() == [0, 1, 0, 3, 0]
     assert near_duplicates([]).size == 0
+
+
+def test_groups_that_share_a_photo_are_joined_as_scipy_joins_them():
+    random = np.random.default_rng(0)
+    order, (lesser, better) = random.permutation(200), random.integers(200, size=(2, 90))
+    labels = connected_components(coo_array((np.ones(90), (lesser, better)), (200, 200)))[1]
+    firsts = [order[labels[order] == label][0] for label in labels]
+    assert joined(order, lesser, better).tolist() == firsts
 
 
 def test_look_alikes_stay_apart():

@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import replace
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ from PIL import Image
 from salientshape import Results
 from salientshape.files.storage import Location
 from salientshape.run import spill
+from salientshape.run.group.copies import Scattered, match_cell
 from salientshape.stages.cut import FirstCutter
 from salientshape.store.layout import Partition
 from salientshape.store.parquet import DamagedError
@@ -29,14 +31,14 @@ def always_stored(monkeypatch):
 def test_spans_change_no_result(photos, sketch, tmp_path, ranking):
     (photos / "0005 bad.jpg").write_text("no photo")
     with Image.open(photos / "0001.jpg") as image:
-        for index in range(10):  # More than a cell holds at once.
+        for index in range(10):
             smaller = copies.resized(image, Random(index)).reduce(2)
             (photos / f"copy {index}.jpg").write_bytes(copies.saved(smaller))
     settings = {"sketches": [sketch], "ranking": ranking, "batch_size": 3}
     one = run_serially(photos, tmp_path / "one", **settings)["fish"]
     shutil.copytree(tmp_path / "one", tmp_path / "many")
     shutil.rmtree(tmp_path / "many/objects")  # The cuts are reused.
-    many = run_serially(photos, tmp_path / "many", span=4, **settings)["fish"]
+    many = run_serially(photos, tmp_path / "many", span=8, **settings)["fish"]
 
     expected, got = (Results(tmp_path / each).objects() for each in ("one", "many"))
     assert got.drop_columns("distance").equals(expected.drop_columns("distance"))
@@ -45,6 +47,17 @@ def test_spans_change_no_result(photos, sketch, tmp_path, ranking):
     assert (many.failures, many.dropped, many.left_out) == (one.failures, one.dropped, one.left_out)
     assert (got["distance"].null_count > 11) == (ranking == "paper")
     assert not stamps(tmp_path / "many", "**/*.spill")
+
+
+def test_a_cell_that_is_too_large_for_one_pass_still_finds_its_copies(results, tmp_path):
+    pictures = results.objects("fish")["fingerprint"].to_pylist()[:3]
+    job, spans = SimpleNamespace(span=3), []
+    for start in range(0, 15, 3):
+        ids = range(start, start + 3)
+        table = pa.table({"image": [f"{n:02}" for n in ids], "fingerprint": pictures, "id": ids})
+        spans.append(Scattered(spill.spill(Partition(Location(str(tmp_path)), "fish"), [table])))
+    links = match_cell(job, spans, 0).table.sort_by("id")
+    assert links["best"].to_pylist() == [0, 1, 2] * 4
 
 
 def test_photos_outside_the_sample_are_judged_like_those_in_it(

@@ -39,14 +39,15 @@ class NeuralAppearance:
         if self.precision not in get_args(Precision):
             raise ValueError(f"precision must be one of {', '.join(get_args(Precision))}")
 
-    def features(self, photo: Photo) -> Features:
-        """A summary of unit length, and int8 (rows, columns, D) patches."""
+    def features(self, photos: Sequence[Photo]) -> list[Features]:
+        """For each photo a summary of unit length, and int8 (rows, columns, D) patches."""
         encode = _networks().patch_encoder(self.feature_model, self.precision)
-        whole, early, last = encode(photo, *patch_grid(photo.shape))
-        scene = unit(last.mean(axis=(0, 1)))
-        summary = np.concatenate([(1 - SCENE_SHARE) ** 0.5 * unit(whole), SCENE_SHARE**0.5 * scene])
-        # The last layer knows best what a patch shows, and an earlier one where it is.
-        return Features(summary.astype(np.float16), quantised(unit(early) + unit(last)))
+        grids, found = [patch_grid(each.shape) for each in photos], {}
+        for grid in set(grids):
+            indices = [index for index, each in enumerate(grids) if each == grid]
+            outputs = encode([photos[index] for index in indices], *grid)
+            found |= dict(zip(indices, map(_features, *outputs), strict=True))
+        return [found[index] for index in range(len(photos))]
 
     def representatives(self, summaries: Array, words: Words) -> Array:
         return neural_relevance.representatives(summaries, finely=bool(words.avoid))
@@ -74,6 +75,13 @@ class NeuralAppearance:
     def evidence(self, prior: Weights, photo: Photo, dense: Array) -> Array:
         mean = prior.get("mean", np.zeros(dense.shape[-1], np.float32))  # Format 1 has none.
         return coverage.evidence(prior, centred(dense, mean))
+
+
+def _features(whole: Array, early: Array, last: Array) -> Features:
+    scene = unit(last.mean(axis=(0, 1)))
+    summary = np.concatenate([(1 - SCENE_SHARE) ** 0.5 * unit(whole), SCENE_SHARE**0.5 * scene])
+    # The last layer knows best what a patch shows, and an earlier one where it is.
+    return Features(summary.astype(np.float16), quantised(unit(early) + unit(last)))
 
 
 def centred(dense: Array, mean: Array) -> Array:

@@ -24,16 +24,17 @@ class PatchEncoder:
         self.network = _load(name, ("dinov2", "dinov2_with_registers"), precision)
 
     @torch.inference_mode()
-    def __call__(self, photo: Photo, rows: int, columns: int) -> tuple[Array, Array, Array]:
-        """The (D,) class token, and (rows, columns, D) patches at 2/3 depth and at the end."""
+    def __call__(self, photos: Sequence[Photo], rows: int, columns: int) -> tuple[Array, ...]:
+        """The (N, D) class tokens, and (N, rows, columns, D) patches at 2/3 and full depth."""
         config = self.network.config
-        pixels = _resize(photo, rows * config.patch_size, columns * config.patch_size)
+        size = rows * config.patch_size, columns * config.patch_size
+        pixels = np.stack([_resize(photo, *size) for photo in photos])
         batch = _batch((pixels - IMAGENET_MEAN) / IMAGENET_STD, self.network)
         output = self.network(batch, output_hidden_states=True)
         early = self.network.layernorm(output.hidden_states[2 * config.num_hidden_layers // 3])
-        tokens = _array(torch.cat([early, output.last_hidden_state]))
-        patches = tokens[:, -rows * columns :].reshape(2, rows, columns, -1)
-        return tokens[1, 0], patches[0], patches[1]
+        tokens = _array(torch.stack([early, output.last_hidden_state]))
+        patches = tokens[:, :, -rows * columns :].reshape(2, len(photos), rows, columns, -1)
+        return tokens[1, :, 0], patches[0], patches[1]
 
 
 class TextMatcher:
@@ -57,7 +58,9 @@ class TextMatcher:
         )
         read = network.text_model(words["input_ids"].to(network.device)).pooler_output
         side = network.config.vision_config.image_size
-        batches = (_batch(_resize(photo, side, side) / 127.5 - 1, network) for photo in photos)
+        batches = (
+            _batch(_resize(photo, side, side)[None] / 127.5 - 1, network) for photo in photos
+        )
         seen = torch.cat([network.vision_model(batch).pooler_output for batch in batches])
         cosines = torch.cosine_similarity(seen.float()[:, None], read.float()[None], dim=2)
         return _array(cosines * network.logit_scale.float().exp() + network.logit_bias)
@@ -89,7 +92,7 @@ def _resize(photo: Photo, height: int, width: int) -> Array:
 
 
 def _batch(pixels: Array, network: Any) -> torch.Tensor:
-    return torch.from_numpy(pixels).permute(2, 0, 1)[None].to(network.device, network.dtype)
+    return torch.from_numpy(pixels).permute(0, 3, 1, 2).to(network.device, network.dtype)
 
 
 def _array(tensor: torch.Tensor) -> Array:

@@ -16,8 +16,9 @@ from salientshape.run.job import Cuts, Job
 from salientshape.run.spill import Spilled, spill
 from salientshape.run.timing import Timed, timed, total
 from salientshape.stages import group
-from salientshape_ops.duplicates.cells import CELLS_PER_PHOTO, SAMPLE_PER_CELL
+from salientshape_ops.duplicates.cells import CELLS_PER_PHOTO, cell_centres, cells_of
 from salientshape_ops.duplicates.groups import joined
+from salientshape_ops.duplicates.kmeans import SAMPLE_PER_CELL
 from salientshape_ops.types import Array
 from salientshape_ops.vectors import evenly_spaced
 
@@ -68,18 +69,17 @@ def fit_cells(job: Job, roster: Roster, count: int) -> Array | None:
     ids = roster.ids[evenly_spaced(len(roster.photos), SAMPLE_PER_CELL * count)]
     if count == 1 or not len(ids):
         return None
-    summaries = fetch(roster.cuts, ids, ["summary"])["summary"].to_pylist()
-    return on_group(group.cell_centres, summaries, count)
+    sample = fetch(roster.cuts, ids, ["fingerprint"])["fingerprint"].to_pylist()
+    return on_group(cell_centres, sample, count)
 
 
 @timed(_STAGE)
 def to_cells(job: Job, span: Sequence[Cuts], centres: Array | None, count: int) -> Scattered:
-    table = read_span(span, ["image", "fingerprint", "summary"]).append_column("id", [ids_of(span)])
+    table = read_span(span, ["image", "fingerprint"]).append_column("id", [ids_of(span)])
     table = table.filter(pc.field("fingerprint").is_valid()).combine_chunks()
     cells = np.zeros((1, len(table)), int)
     if centres is not None and len(table):
-        cells = on_group(group.cells_of, table["summary"].to_pylist(), centres)
-    table = table.drop_columns("summary")
+        cells = on_group(cells_of, table["fingerprint"].to_pylist(), centres)
     pieces = (table.filter((cells == cell).any(axis=0)) for cell in range(count))
     return Scattered(spill(job.partition, pieces))
 
@@ -108,13 +108,11 @@ def join_cells(
     job: Job, roster: Roster, spans: Sequence[Scattered], cells: Sequence[Links]
 ) -> Copies:
     links = pa.concat_tables(each.table for each in cells)
-    by_name = np.zeros(roster.size, int)
-    by_name[roster.ids] = np.arange(len(roster.photos))
     lesser, better, merit = (links[name].to_numpy() for name in ("id", "best", "merit"))
-    order = np.lexsort((by_name[better], -merit))
-    return Copies(
-        joined(roster.size, lesser[order], better[order]), seconds=total([*spans, *cells])
-    )
+    by_name, merits = np.zeros(roster.size, int), np.full(roster.size, -np.inf)
+    by_name[roster.ids], merits[better] = np.arange(len(roster.photos)), merit
+    best = joined(np.lexsort((by_name, -merits)), lesser, better)
+    return Copies(best, seconds=total([*spans, *cells]))
 
 
 def _distinct(photos: pa.Table, links: pa.Table) -> pa.Table:

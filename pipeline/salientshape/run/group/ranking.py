@@ -58,9 +58,12 @@ def survivors(
 
 
 @timed("ranking")
-def match_survivors(job: Job, sketches: Sketches, span: Sequence[Cuts], left: Array) -> Matches:
+def match_survivors(
+    job: Job, corrections: Corrections, sketches: Sketches, span: Sequence[Cuts], left: Array
+) -> Matches:
     """The paper's shape context is slow, so its ranking matches only what pruning has left."""
-    shapes = read_span(span, ["shapes"])["shapes"].fill_null(b"").to_pylist()
+    table = corrections.applied(read_span(span, ["sha256", "shapes"]))
+    shapes = table["shapes"].fill_null(b"").to_pylist()
     return Matches(on_group(group.paper_fits, sketches.silhouettes, shapes, left[ids_of(span)]))
 
 

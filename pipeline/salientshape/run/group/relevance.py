@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from salientshape.processes.child import on_group
+from salientshape.processes.gpu import with_networks
 from salientshape.run.group.copies import Copies
 from salientshape.run.group.roster import Roster
 from salientshape.run.group.spans import File, fetch, ids_of, read_span
@@ -73,7 +74,8 @@ def read_words(job: Job, roster: Roster, copies: Copies) -> Reading:
     words = Words(job.prompt or job.partition.keyword, job.avoid)
     chosen = on_group(group.representatives, job.settings, summaries, words)
     jpegs = fetch(roster.cuts, ids[chosen], ["jpeg"], job.partition.photos)["jpeg"].to_pylist()
-    chances, line = on_group(group.recognised, job.settings, summaries, chosen, jpegs, words)
+    asked = job.settings, summaries, chosen, jpegs, words
+    chances, line = with_networks(on_group, group.recognised, *asked)
     return Reading(line, Settled(ids, chances))
 
 

@@ -12,6 +12,7 @@ from salientshape.run.group.spans import ids_of, read_span
 from salientshape.run.job import Cuts, Job, Sketches
 from salientshape.run.timing import Timed, timed, total
 from salientshape.stages import group
+from salientshape.store.corrections import Corrections
 from salientshape_ops.ranking.pruning import RELIABILITY
 from salientshape_ops.types import Array
 
@@ -51,9 +52,10 @@ class Roster(Timed):
 
 
 @timed("ranking")
-def survey(job: Job, sketches: Sketches, span: Sequence[Cuts]) -> Survey:
+def survey(job: Job, corrections: Corrections, sketches: Sketches, span: Sequence[Cuts]) -> Survey:
     """Photos are matched in order of name, so that batching changes no rounding."""
     table = read_span(span, ["image", "status", "sha256", *RELIABILITY, "shapes"])
+    table = corrections.applied(table)
     ids = ids_of(span)
     redirected = np.concatenate([each.batch.start + each.batch.redirected for each in span])
     table = table.append_column("id", [ids]).append_column("redirected", [np.isin(ids, redirected)])
