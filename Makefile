@@ -16,7 +16,7 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# DATA is the folder that docs/benchmarks.md describes. ONLY names some of the benchmarks.
+# DATA is the folder that docs/benchmarks.md describes. ONLY names other benchmarks than the main set.
 bench: .venv/dev-installed $(if $(CONDA),.tools/bin/minio)
 	$(BIN)/python -m benchmarks "$(or $(DATA),$(error Name the data: make bench DATA=FOLDER))" $(ONLY)
 

@@ -15,6 +15,7 @@ import cv2
 from benchmarks.harness import Bench
 
 PREFIX = "bench_"
+MAIN = ("saliency", "group", "job", "interfaces", "shape", "lists")
 VERDICTS = {True: "met", False: "**short**", None: ""}
 
 
@@ -23,12 +24,14 @@ def main() -> None:
     names = [name.removeprefix(PREFIX) for name in found if name.startswith(PREFIX)]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("data", type=Path, help="folder with keywords/, ecssd/ and the rest")
-    parser.add_argument("only", nargs="*", help=f"any of {', '.join(names)}; default: all")
+    parser.add_argument(
+        "only", nargs="*", help=f"any of {', '.join(names)}; by default {', '.join(MAIN)}"
+    )
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(arguments.data.resolve(), Path(scratch))
-        for name in arguments.only or names:
+        for name in arguments.only or MAIN:
             print(f"\n## {name}\n\n| | measured | target | |\n|---|---|---|---|")
             for row in import_module(f"benchmarks.{PREFIX}{name}").measure(bench):
                 cells = (row.what, row.measured, row.target, VERDICTS[row.met])

@@ -40,6 +40,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         mean = scores.mean
         cuts = ", ".join(f"{each.f_beta:.3f} / {each.iou:.3f}" for each in mean.rounds)
         yield Row(f"{name}: Fβ / IoU by round", cuts)
+        yield timed_job(bench, name)
         ranks = (mean.p_at_50, mean.ap, mean.has_object_f1)
         yield Row(f"{name}: P@50 / AP / F1", " / ".join(f"{each:.3f}" for each in ranks))
         yield at_least(f"{name}: rank correlation of `quality`", _quality(bench, name), 0.6)
@@ -54,6 +55,12 @@ def scores_of(bench: Bench, name: str, *options: str) -> Evaluation:
     if name == "scenes":
         return evaluate(results, truth=f"{bench.data}/scenes/{{keyword}}/truth.json")
     return evaluate(results, unlabelled="absent")
+
+
+def timed_job(bench: Bench, name: str, *options: str, limit: float | None = None) -> Row:
+    out, spent = job(bench, bench.data / name / "datasets.yaml", *options)
+    photos = len(Results(out).objects(columns=["image"]))
+    return bench.timed(f"{name}: CPU per photo, all processes", spent.cpu / photos, limit)
 
 
 def by_keyword(scores: Evaluation) -> Iterator[Row]:

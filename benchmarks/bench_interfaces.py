@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import Bench, Row
+from benchmarks.harness import Bench, Row, at_most
 from benchmarks.jobs import (
     LARGE_PHOTOS,
     Cost,
@@ -30,6 +30,15 @@ Timed = Iterator[tuple[str, Cost, int]]
 
 
 def measure(bench: Bench) -> Iterator[Row]:
+    empty = {"NUMBA_CACHE_DIR": str(bench.scratch / "no-kernels")}
+    first, later = (
+        cost("run", collection(bench, FEW), "--out", bench.scratch / name, env=empty)
+        for name in ("first", "later")
+    )
+    yield Row(f"`run`, {FEW} photos, from start to exit", f"{later.wall:.1f} s")
+    yield at_most(
+        "the first run after an install takes longer by", first.wall - later.wall, 8, " s"
+    )
     for part in (_runs, _sources, _segments, _readers, _exports):
         for what, spent, photos in part(bench):
             yield bench.timed(what + ", per photo" * (photos > 1), spent.cpu / photos)
@@ -40,10 +49,6 @@ def _folders(bench: Bench) -> list[tuple[Path, int, str]]:
 
 
 def _runs(bench: Bench) -> Timed:
-    yield f"`run`, {FEW} photos", job(bench, collection(bench, FEW))[1], 1
-    empty = {"NUMBA_CACHE_DIR": str(bench.scratch / "no-kernels")}
-    spent = cost("run", collection(bench, FEW), "--out", bench.scratch / "first", env=empty)
-    yield "the same, first after an install", spent, 1
     source = collection(bench, SOME)
     out, spent = job(bench, source)
     yield f"`run`, {SOME:,} photos", spent, SOME

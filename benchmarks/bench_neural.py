@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from benchmarks.bench_group import by_keyword, scores_of, web
+from benchmarks.bench_group import by_keyword, scores_of, timed_job, web
 from benchmarks.harness import Bench, Row, at_least, at_most
 from benchmarks.jobs import job
 from salientshape.images.encoding import decode_photo
@@ -75,10 +75,9 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield at_least("keywords: IoU", keywords.mean.rounds[-1].iou, 0.92)
     yield from web(bench, *NEURAL)
 
+    yield timed_job(bench, "keywords", *NEURAL, limit=1 / 3)
     out, cost = job(bench, bench.data / "keywords/datasets.yaml", *NEURAL)
     results, pool = Results(out), Pool()
-    photos = len(results.objects(columns=["image"]))
-    yield bench.timed("CPU per photo on keywords", cost.cpu / photos, 1 / 3)
     yield at_most("memory per worker in that job", cost.worker_memory, 3072, " MiB")
     for keyword in RIVALS:
         masks = (bench.data / "keywords" / keyword / "masks").iterdir()

@@ -17,7 +17,7 @@ from salientshape_ops.saliency.methods import METHODS, Method, method
 from salientshape_ops.scoring.metrics import f_measure
 from salientshape_ops.types import Mask, Photo
 
-MOST_TIME = {"learned": 1 / 65, "rc": 1 / 20, "crf": 1 / 10}  # In G.
+MOST_TIME = {"learned": 1 / 80, "rc": 1 / 20, "crf": 1 / 10}  # In G.
 LEAST_SCORE = {("learned", "Fβ"): 0.92, ("learned", "IoU"): 0.85, ("rc", "Fβ"): 0.776}
 REPEATS = 3
 LARGE = (4000, 3000)
@@ -40,10 +40,10 @@ def measure(bench: Bench) -> Iterator[Row]:
 def learned_steps(bench: Bench, photos: list[Photo]) -> Iterator[Row]:
     yield bench.timed("the network alone", cpu_seconds(lambda each: look(each).logits, photos))
     cuts = list(map(learned.cut, photos))
-    evidence = (cut.saliency[::4, ::4] / np.float32(32) - 3 for cut in cuts)
+    evidence = (cut.saliency[::4, ::-4] / np.float32(32) - 3 for cut in cuts)
     rounds = zip(photos, cuts, evidence, strict=True)
     seconds = cpu_seconds(lambda each: learned.recut(*each, prior_weight=0.6), rounds)
-    yield bench.timed("a `recut`", seconds)
+    yield bench.timed("a `recut` that moves the object", seconds)
     seconds = cpu_seconds(lambda each: assessed("learned", each, unpack(each.hints)), cuts)
     yield bench.timed("instances and quality", seconds)
 

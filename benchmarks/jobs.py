@@ -51,6 +51,12 @@ def once(key: tuple, make: Callable):
     return _done[key]
 
 
+def originals(bench: Bench) -> list[Path]:
+    """The photos of all collections, mixed by their names, which are hashes."""
+    found = (path for name in COLLECTIONS for path in bench.data.glob(f"{name}/*/images/*.jpg"))
+    return once(("originals",), lambda: sorted(found, key=lambda path: path.name))
+
+
 def photo_file(bench: Bench, index: int) -> Path:
     """One of endlessly many photos: those of the collections, then each wrapped around its edges.
 
@@ -58,11 +64,8 @@ def photo_file(bench: Bench, index: int) -> Path:
     """
     file = bench.scratch / "pool" / f"{index:06}.jpg"
     if not file.exists():
-        # Mixed across keywords by name, which is a hash.
-        found = (p for name in COLLECTIONS for p in bench.data.glob(f"{name}/*/images/*.jpg"))
-        originals = once(("originals",), lambda: sorted(found, key=lambda path: path.name))
-        lap, place = divmod(index, len(originals))
-        data = originals[place].read_bytes()
+        lap, place = divmod(index, len(originals(bench)))
+        data = originals(bench)[place].read_bytes()
         if lap:
             photo = decode(data).photo
             shift = np.random.default_rng(lap).uniform(0.15, 0.85, 2) * photo.shape[:2]
@@ -148,7 +151,7 @@ def cost(*arguments: object, env: dict | None = None, program: tuple = COMMAND) 
                 for process in (client, *client.children(recursive=True)):
                     cpu[process.pid] = sum(process.cpu_times()[:2])
                     parents[process.pid] = process.ppid()
-                    memory[process.pid] = _peak_memory(process.pid)
+                    memory[process.pid] = peak_memory(process.pid)
         wall = time.perf_counter() - started
         os.close(ended)
         cpu[client.pid] = sum(client.cpu_times()[:2])
@@ -166,9 +169,7 @@ def cost(*arguments: object, env: dict | None = None, program: tuple = COMMAND) 
 
 
 def _compile(bench: Bench) -> None:
-    for method in ("learned", "rc"):
-        out = bench.scratch / f"compiled-{method}"
-        cost("run", collection(bench, 70), "--out", out, "--workers", 1, "--saliency", method)
+    cost("run", collection(bench, 70), "--out", bench.scratch / "compiled", "--workers", 1)
 
 
 def _is_readable(descriptor: int) -> bool:
@@ -179,5 +180,5 @@ def _reaped_cpu() -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
-def _peak_memory(pid: int) -> float:
+def peak_memory(pid: int) -> float:
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024

@@ -1,8 +1,8 @@
 """SaliencyCut, alone (the paper's equation 1) and under a group prior (equation 2).
 
 The object is found on a coarse grid, where every plausible pixel is free. A cut at half size and
-a colour vote at full size then move its outline within a narrow band. docs/method.md has the
-measurements behind the constants.
+a colour vote at full size then move its outline within a narrow band. The constants were
+chosen on ECSSD and on the benchmark's keywords.
 """
 
 from typing import NamedTuple

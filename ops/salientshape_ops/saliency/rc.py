@@ -15,7 +15,7 @@ SCALES = ((200, 120), (100, 50), (50, 30))
 COMPLEXITY_SCALE = SCALES[1]  # Its regions measure scene complexity.
 
 REACH = 0.4  # σ² of the spatial weight, in shares of the photo's sides.
-# The authors' values of the next four are 1/600, 9, 0.4 and 0.1; docs/method.md has the gains.
+# The authors' values of the next four are 1/600, 9, 0.4 and 0.1, which cost 0.01 of IoU on ECSSD.
 REGION_SHARE = 1 / 400  # Of the photo: the least region.
 CENTRE_BIAS = 12
 BORDER_LIMIT = 0.3  # A region with more contact with the frame is background.

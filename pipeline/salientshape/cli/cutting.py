@@ -20,26 +20,38 @@ FROM objects WHERE rank <= 3 ORDER BY keyword, rank"""
 
 def run(
     source: Annotated[
-        str, Argument(help="A datasets.yaml; or a folder, glob, archive or URL list of photos.")
+        str, Argument(help="A datasets.yaml file, or a folder, glob, archive or URL list.")
     ],
     out: Annotated[str, Option(metavar="URL", help="The folder or URL for the results.")],
     keyword: Annotated[
-        list[str] | None, Option(metavar="K", help="Only this keyword, or a folder's keyword.")
+        list[str] | None,
+        Option(metavar="K", help="Run only this keyword, or give a folder this name."),
     ] = None,
     sketch: Annotated[
-        list[str] | None, Option(metavar="FILE", help="A sketch; repeat it for more poses.")
+        list[str] | None,
+        Option(metavar="FILE", help="Rank by this sketch. Repeat it for more poses."),
     ] = None,
     limit: Annotated[
-        int | None, Option(min=1, metavar="N", help="Only each keyword's first N photos.")
+        int | None, Option(min=1, metavar="N", help="Take only each keyword's first N photos.")
     ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     saliency: Saliency = None,
     appearance: Annotated[
-        str | None, Option(metavar="NAME", help="learned (the default), color or neural.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="How to learn what the object looks like: learned (the default), color or neural, "
+            "which also reads the keyword's words.",
+        ),
     ] = None,
-    rounds: Annotated[int | None, Option(metavar="N", help="Group rounds; by default 1.")] = None,
-    batch_size: Annotated[int | None, Option(metavar="N", help="Photos per task.")] = None,
+    rounds: Annotated[
+        int | None,
+        Option(metavar="N", help="How often to cut again with what was learned. The default is 1."),
+    ] = None,
+    batch_size: Annotated[
+        int | None, Option(metavar="N", help="How many photos a worker takes at a time.")
+    ] = None,
     allow_private_urls: Annotated[
         bool, Option("--allow-private-urls", help="Let a URL list reach private addresses.")
     ] = False,
@@ -84,7 +96,9 @@ def run(
 
 
 def segment(
-    photos: Annotated[list[str], Argument(metavar="PHOTO_OR_FOLDER...")],
+    photos: Annotated[
+        list[str], Argument(metavar="PHOTO_OR_FOLDER...", help="The photos to cut out.")
+    ],
     out: Annotated[str, Option(metavar="DIR", help="The folder or URL for the masks.")],
     saliency: Saliency = None,
     workers: Workers = None,
@@ -93,7 +107,7 @@ def segment(
         str | None, Option(metavar="RESULTS", help="Also use what a run learned about a keyword.")
     ] = None,
     keyword: Annotated[
-        str | None, Option(metavar="K", help="The keyword of --prior to use.")
+        str | None, Option(metavar="K", help="Which keyword of those results to use.")
     ] = None,
 ) -> None:
     """Write each photo's mask as a PNG of the photo's own size."""
@@ -117,15 +131,23 @@ def segment(
 
 def train(
     photos: Annotated[str, Argument(help="A folder of photos.")],
-    masks: Annotated[str, Argument(help="A folder of their masks, or of MSRA rectangle files.")],
-    out: Annotated[str, Option(metavar="FILE", help="The model file.")] = "model.npz",
-    saliency: Annotated[str, Option(metavar="NAME", help="learned or crf.")] = "learned",
+    masks: Annotated[str, Argument(help="Their masks, a COCO JSON file, or MSRA rectangle files.")],
+    out: Annotated[str, Option(metavar="FILE", help="Where to write the model.")] = "model.npz",
+    saliency: Annotated[
+        str, Option(metavar="NAME", help="The method to train: learned or crf.")
+    ] = "learned",
     min_consistency: Annotated[
-        float, Option(min=0, max=1, metavar="C", help="Skip photos whose C_0.9 is lower.")
+        float,
+        Option(
+            min=0,
+            max=1,
+            metavar="C",
+            help="Leave out photos whose labellers agree less than this.",
+        ),
     ] = 0.8,
     from_scratch: Annotated[
         bool,
-        Option("--from-scratch", help="Ignore the shipped network. This takes an hour or more."),
+        Option("--from-scratch", help="Ignore the shipped network. This takes hours."),
     ] = False,
     steps: Annotated[
         int | None, Option(min=1, metavar="N", help="Train the network for this many steps.")
@@ -159,7 +181,7 @@ def train(
 def demo(
     folder: Annotated[Path, Argument(help="Where the photos and results go.")] = Path("demo"),
     datasets: Annotated[
-        Path | None, Option(metavar="FILE", help="Run this file, not the generated one.")
+        Path | None, Option(metavar="FILE", help="Run this file instead of the generated one.")
     ] = None,
 ) -> None:
     """Generate a small synthetic collection, run it, and show what comes out."""

@@ -8,14 +8,18 @@ ResultsUrl = Annotated[
     str, Argument(metavar="RESULTS", help="The folder or URL that `run` wrote to.")
 ]
 Keyword = Annotated[
-    list[str] | None, Option(metavar="K", help="Only this keyword; repeat it for more.")
+    list[str] | None, Option(metavar="K", help="Take only this keyword. Repeat it for more.")
 ]
 Saliency = Annotated[
     str | None,
-    Option(metavar="NAME", help="learned (the default), rc, crf, ft, or a file from `train`."),
+    Option(
+        metavar="NAME",
+        help="How to find the object: learned (the default), rc, crf, ft, or a model from `train`.",
+    ),
 ]
 Workers = Annotated[
-    int | None, Option(min=1, metavar="N", help="Local processes; by default one per core.")
+    int | None,
+    Option(min=1, metavar="N", help="Use this many local processes. The default is one per core."),
 ]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Do the work on the Dask cluster at this address.")

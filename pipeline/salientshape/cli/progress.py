@@ -82,7 +82,7 @@ def _show_counts(summary: Summary) -> None:
     if changes.cut == summary.photos:
         say(f"{took}, {summary.photos / summary.seconds:,.1f} photos/s.")
     else:
-        say(f"{took}: {changes.cut:,} new, {summary.photos - changes.cut:,} already stored.")
+        say(f"{took} to cut {changes.cut:,}; {summary.photos - changes.cut:,} were already stored.")
 
 
 class _Lines:
@@ -129,13 +129,15 @@ def _line(event: Event) -> str:
         line += f"{plural(record.readable, 'photo')} ranked"
         if not record.sketches:
             line += " by relevance alone, as there is no sketch"
+        if record.failures:
+            line += f", and {sum(record.failures.values()):,} failed ({counts(record.failures)})"
         if record.readable and record.dropped.get("relevance") and not record.survivors:
             line += (
-                f"; none seems to show {record.prompt or event.keyword!r}, so name the object "
+                f". None seems to show {record.prompt or event.keyword!r}. Name the object "
                 "with --keyword or `prompt:`"
                 if record.features
-                else "; they have no common object, so none is kept. To name one, keep a few of "
+                else ". They have no common object, so none is kept. To name one, keep a few of "
                 "its photos with `salientshape correct`, or use --appearance neural"
             )
-        return line + (f"; failed: {counts(record.failures)}" if record.failures else "")
+        return f"{line}."
     return event.text

@@ -130,11 +130,11 @@ class Driver:
             name, future = self._ended.get(timeout=QUIET_SECONDS)
         except queue.Empty:
             if not self._count_threads():
-                yield Notice("The cluster has no workers; waiting for one to join.")
+                yield Notice("The cluster has no workers. The run waits for one to join.")
             return
         if future is None:  # A worker says that a batch of this keyword waits for its host.
             if not self._throttled:
-                yield Notice(f"A host of {name!r} asks for a pause. Its photos wait; others go on.")
+                yield Notice(f"A host of {name!r} asks for a pause. Its photos will wait for it.")
             self._throttled.add(name)
         elif handler := self._active.get(name, {}).pop(future, None):
             yield from handler(future)

@@ -28,7 +28,7 @@ _sessions: dict[bool, aiohttp.ClientSession] = {}
 
 
 def blocked() -> PhotoError:
-    return PhotoError("blocked", "The address is private; --allow-private-urls admits it.")
+    return PhotoError("blocked", "The address is private. Pass --allow-private-urls to reach it.")
 
 
 async def get(url: URL, allow_private: bool) -> aiohttp.ClientResponse:

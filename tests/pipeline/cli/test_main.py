@@ -40,7 +40,7 @@ def test_a_rerun_counts_its_new_photos_and_gives_no_rate(photos, out):
     run_serially(photos, out)
     (photos / "more.jpg").write_bytes((photos / "0000.jpg").read_bytes() + b"1")
     printed = cli("run", photos, "--out", out, "--workers", 1).stdout
-    assert "1 new, 12 already stored" in printed and "photos/s" not in printed
+    assert "to cut 1; 12 were already stored" in printed and "photos/s" not in printed
 
 
 def test_a_terminal_gets_bars_in_which_a_keyword_stays_text(photos, out):
