@@ -18,8 +18,12 @@ def marked_png(png: bytes) -> bytes:
 
 def with_chunk(png: bytes, kind: bytes, data: bytes) -> bytes:
     """`png` with one more chunk, right after its header."""
-    packed = struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-    return png[:_PNG_HEADER_BYTES] + packed + png[_PNG_HEADER_BYTES:]
+    return png[:_PNG_HEADER_BYTES] + png_chunk(kind, data) + png[_PNG_HEADER_BYTES:]
+
+
+def png_chunk(kind: bytes, data: bytes) -> bytes:
+    checksum = zlib.crc32(data, zlib.crc32(kind))
+    return b"".join([struct.pack(">I", len(data)), kind, data, struct.pack(">I", checksum)])
 
 
 def is_marked(start: bytes) -> bool:

@@ -23,7 +23,7 @@ _PATH_PARAMETER = re.compile(r"(https?://[^?;\s]*;)[^/?#\s]*=[^/?#\s'\"]*", re.I
 
 def redact(text: str) -> str:
     """`text` without the user, the password, the query and the `;parameters` of any URL in it."""
-    if "://" not in text:
+    if "://" not in text or not ("@" in text or "?" in text or ";" in text):
         return text
     text = _USER_INFO.sub("", text)
     for pattern in (*_QUERIES, _PATH_PARAMETER):

@@ -1,12 +1,13 @@
 import io
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
 from salientshape.export.base import Sample
-from salientshape.export.cutouts import cutout_file
+from salientshape.export.cutouts import cutout_file, encode_rgba
 from salientshape.export.formats import FORMATS, export_format
 from salientshape.export.images import jpeg_and_objects
 from salientshape.images.encoding import encode_grey, encode_mask, encode_photo
@@ -96,3 +97,12 @@ def test_odd_photos_that_are_all_object(name, size):
     mask = encode_mask(np.ones((size[1], min(size[0], 400)), bool))
     made = export_format(name).render(Sample(file.getvalue(), mask, *size))
     assert Image.open(io.BytesIO(made.files[0])).size == size
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 9), (9, 1), (70, 50)])
+def test_pillow_and_opencv_read_a_cutouts_png_back_exactly(shape):
+    rgba = np.random.default_rng(0).integers(0, 256, (shape[0], shape[1] + 3, 4), np.uint8)[:, 3:]
+    png = encode_rgba(rgba)
+    assert np.array_equal(pixels(io.BytesIO(png)), rgba)
+    bgra = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED)
+    assert np.array_equal(bgra[..., [2, 1, 0, 3]], rgba)
