@@ -1,10 +1,10 @@
 """Copies of one picture, within and across keywords, as one photo with all of their labels."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import cv2
 import numpy as np
@@ -12,11 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from salientshape.export.base import Label
-from salientshape.export.columns import flags, positions, spans
+from salientshape.export.classes import class_names
+from salientshape.export.fingerprints import Fingerprints
 from salientshape.export.rows import Entries, Rows
 from salientshape.images.encoding import decode_grey, encode_grey
+from salientshape.store.columns import flags, positions, spans
 from salientshape.store.reader import StoreReader
-from salientshape_ops.duplicates.groups import near_duplicates
+from salientshape_ops.duplicates.groups import joined
 from salientshape_ops.duplicates.matching import alignment
 from salientshape_ops.scaling import shape_within
 from salientshape_ops.types import WORKING_SIDE, Array
@@ -46,19 +48,20 @@ class _Copy(NamedTuple):
 
 
 def merge_copies(
-    results: StoreReader, rows: Rows, chosen: Array, classes: Sequence[str], keeps_copies: bool
+    results: StoreReader, rows: Rows, chosen: Array, keeps_copies: bool, spool: IO[bytes]
 ) -> tuple[Entries, Pictures]:
-    """The photos of a data set. Identical files are one photo even if it `keeps_copies`."""
+    """The photos of a data set. Identical files are one photo even if it `keeps_copies`.
+
+    `spool` is an empty temporary file.
+    """
     is_chosen, is_kept = np.zeros(len(rows), bool), flags(rows["kept"])
     is_chosen[chosen] = True
     files = np.asarray(rows["sha256"].dictionary_encode().indices)
-    fingerprints = _fingerprints(results, rows, files, is_chosen | is_kept)
-    best = np.arange(len(rows))
-    if known := np.array([*fingerprints], int).tolist():
-        best[known] = np.take(known, near_duplicates([*fingerprints.values()]))
+    fingerprints = Fingerprints(results, rows, files, is_chosen | is_kept, spool)
+    best = fingerprints.best_copies(chosen)
     numbers = _pictures(rows, files, best)
     copies = np.flatnonzero(np.isin(numbers, numbers[chosen], kind="table"))
-    copies = _best_first(rows, copies, numbers, best[files] != files, classes)
+    copies = _best_first(rows, copies, numbers, best[files] != files, class_names(results))
 
     # Under one keyword, a picture gives a photo for each of its files that was chosen.
     mixed = (np.diff(numbers[copies]) == 0) & (np.diff(rows.keyword[copies]) != 0)
@@ -99,30 +102,6 @@ def carried(label: Label, affine: Array, width: int, height: int) -> Label:
     return Label(moved(label.mask), label.category, label.instances and moved(label.instances))
 
 
-def _fingerprints(
-    results: StoreReader, rows: Rows, files: Array, is_wanted: Array
-) -> dict[int, bytes]:
-    """By file, in the order of their SHA-256.
-
-    A run has compared the photos of each keyword, so one keyword alone needs none.
-    """
-    keywords = np.unique(rows.keyword[is_wanted]).tolist()
-    if len(keywords) < 2:
-        return {}
-    found: dict[int, bytes] = {}
-    is_needed = np.isin(files, files[is_wanted], kind="table")
-    for keyword in keywords:
-        start, stop, _ = rows.span(keyword).indices(len(rows))
-        for chunk in results.stored(rows.keywords[keyword]).chunks(["fingerprint"]):
-            span = slice(start, start := min(start + len(chunk), stop))
-            needed = np.flatnonzero(is_needed[span])
-            values = chunk["fingerprint"].take(needed).to_pylist()
-            found |= {k: v for k, v in zip(files[span][needed].tolist(), values, strict=True) if v}
-    known = np.array([*found], int)
-    order = pc.sort_indices(rows["sha256"].take(np.unique(files, return_index=True)[1][known]))
-    return {file: found[file] for file in known[order].tolist()}
-
-
 def _pictures(rows: Rows, files: Array, best: Array) -> Array:
     """A number for each row's picture. `best` joins files beyond what `near_duplicate_of` does."""
     pairs = [np.array([np.arange(len(best)), best])[:, best != np.arange(len(best))]]
@@ -131,12 +110,8 @@ def _pictures(rows: Rows, files: Array, best: Array) -> Array:
         found = positions(originals.drop_null(), rows["image"][span])
         own = files[span][flags(originals.is_valid())]
         pairs.append(np.array([own, files[span][found]])[:, found >= 0])
-    joined, roots = np.hstack(pairs), np.arange(len(best))
-    while (ends := roots[joined]).size and (ends[0] != ends[1]).any():
-        np.minimum.at(roots, ends.max(0), ends.min(0))
-        while (roots != roots[roots]).any():
-            roots = roots[roots]
-    return roots[files]
+    lesser, better = np.hstack(pairs)
+    return joined(np.arange(len(best)), lesser, better)[files]
 
 
 def _best_first(
@@ -164,7 +139,7 @@ def _grouped(indices: Array, columns: Sequence[Array]) -> Iterator[list[_Copy]]:
 
 
 def _photos(
-    copies: Sequence[_Copy], fingerprints: Mapping[int, bytes], keeps_copies: bool
+    copies: Sequence[_Copy], fingerprints: Fingerprints, keeps_copies: bool
 ) -> Iterator[tuple[_Copy, dict[_Copy, Array]]]:
     """The photos that a picture under several keywords gives, each with its further labels."""
     # A kept object is labelled even if its row was not chosen, or it would count as background.
@@ -182,9 +157,9 @@ def _photos(
             continue
         labels: dict[_Copy, Array] = {}
         for other in (kept | by_file[copy.file]).values():
-            pair = fingerprints.get(other.file), fingerprints.get(copy.file)
             if other.keyword == copy.keyword:
                 continue
+            pair = fingerprints[other.file], fingerprints[copy.file]
             if other.file == copy.file:
                 labels[other] = _SAME_FILE
             elif pair[0] and pair[1] and (affine := alignment(pair[0], pair[1])) is not None:

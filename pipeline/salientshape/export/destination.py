@@ -17,7 +17,6 @@ import numpy as np
 import pyarrow as pa
 
 from salientshape.errors import SalientShapeError, StorageError, UsageError
-from salientshape.export.columns import batched, each_value, positions, strings
 from salientshape.export.ledger import Ledger, own_checksums
 from salientshape.files.manifest import (
     FILES,
@@ -32,6 +31,7 @@ from salientshape.files.outputs import folded, refuse_file_as_folder, remove_if_
 from salientshape.files.scanning import scan
 from salientshape.files.storage import Location, absolute, concurrently
 from salientshape.store import lock
+from salientshape.store.columns import batched, each_value, positions, strings
 from salientshape_ops.types import Array
 
 LOCKS, STAGING = ".salientshape-locks", ".salientshape-staging"

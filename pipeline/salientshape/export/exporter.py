@@ -17,7 +17,6 @@ from salientshape.export import losses, parts
 from salientshape.export.base import Index
 from salientshape.export.card import CARD, data_card
 from salientshape.export.classes import class_names
-from salientshape.export.columns import each_value, flags, positions, strings
 from salientshape.export.copies import merge_copies
 from salientshape.export.credits import CREDITS, credit, write_credits
 from salientshape.export.data_set import Objects, Written
@@ -34,6 +33,7 @@ from salientshape.files.manifest import MERGED, Header, Manifest
 from salientshape.processes.chunks import chunks
 from salientshape.processes.pool import Executor, part_load
 from salientshape.sources.base import address
+from salientshape.store.columns import each_value, flags, positions, strings
 from salientshape.store.reader import StoreReader
 from salientshape_ops.types import WORKING_SIDE, Array
 
@@ -93,8 +93,8 @@ class _Export:
         self.rows = rows = Rows(tables)
         chosen, self.skipped = select(results, rows, options, query)
         if self.form.index:
-            merged = merge_copies(results, rows, chosen, class_names(results), options.all)
-            self.entries, self.pictures = merged
+            with tempfile.TemporaryFile() as file:
+                self.entries, self.pictures = merge_copies(results, rows, chosen, options.all, file)
             self.skipped += Counter(copy=len(chosen) - len(self.entries))
         else:
             self.entries = Entries(chosen[rows.name_order(chosen)])

@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from salientshape.errors import UsageError
-from salientshape.export.columns import batched, each_value, positions, spans, strings
 from salientshape.files.manifest import FILES
 from salientshape.files.outputs import folded, refuse_foreign_file
 from salientshape.files.prefetch import prefetched
 from salientshape.files.scanning import scan
 from salientshape.files.storage import Location, concurrently
+from salientshape.store.columns import batched, each_value, positions, spans, strings
 from salientshape_ops.types import Array
 
 FIRST_PAGE = 1000  # Files of a folder that are listed ahead, side by side with other folders.

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from salientshape.errors import LARGEST_LOSS
-from salientshape.export.columns import each_value, flags
 from salientshape.export.rows import Rows
+from salientshape.store.columns import each_value, flags
 from salientshape_ops.types import Array
 
 MOST_NAMED = 5

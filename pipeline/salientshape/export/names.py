@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from salientshape.export.columns import around, each_value, flags, strings
 from salientshape.files.outputs import folded
+from salientshape.store.columns import around, each_value, flags, strings
 
 LONGEST_PART = 200  # Bytes in one part of a path; file systems allow 255, and a suffix may follow.
 LINE_BREAKING = r"\x00-\x1f\x7f-\x9f\u2028\u2029"  # Characters that would break a list of files.

@@ -6,11 +6,11 @@ from itertools import chain
 
 import numpy as np
 
-from salientshape.export.columns import batched, spans
 from salientshape.export.ledger import Ledger, Suspect
 from salientshape.export.rows import Entries, Rows
 from salientshape.export.tasks import Photo, StoredLabel, verify_files
 from salientshape.processes.pool import Executor
+from salientshape.store.columns import batched, spans
 from salientshape.store.reader import StoreReader
 from salientshape_ops.types import Array
 

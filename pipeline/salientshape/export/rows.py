@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from salientshape.export.base import Row
-from salientshape.export.columns import positions, spans
 from salientshape.export.names import photo_stems
 from salientshape.processes.chunks import PIXELS_PER_LOAD
 from salientshape.store import kept
+from salientshape.store.columns import positions, spans
 from salientshape.store.stored import StoredKeyword
 from salientshape_ops.types import Array
 

@@ -15,7 +15,6 @@ from salientshape.cluster.choice import Compute
 from salientshape.config.saliency import SaliencyChoice, choose
 from salientshape.config.settings import Settings
 from salientshape.errors import PhotoError, UsageError
-from salientshape.export.columns import batched, strings
 from salientshape.export.ledger import present_files
 from salientshape.export.names import output_names
 from salientshape.files.outputs import refuse_file_as_folder, refuse_foreign_file, remove_if_empty
@@ -30,6 +29,7 @@ from salientshape.sources.base import PHOTO_SUFFIXES, Item, Source, SourceSpec, 
 from salientshape.sources.folder import Folder, file_item
 from salientshape.sources.kinds import open_source
 from salientshape.stages.cutter import Cutter, require_extra
+from salientshape.store.columns import batched, strings
 from salientshape.store.reader import StoreReader
 
 UNKNOWN_BYTES = 2_000_000  # Taken for a download, so that few of them are held at once.

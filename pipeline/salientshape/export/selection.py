@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from salientshape.errors import SalientShapeError, UsageError
-from salientshape.export.columns import flags
 from salientshape.export.formats import export_format
 from salientshape.export.options import Options
 from salientshape.export.rows import Rows
+from salientshape.store.columns import flags
 from salientshape.store.reader import StoreReader
 from salientshape_ops.types import Array
 

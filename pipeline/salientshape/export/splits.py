@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from salientshape.export.columns import each_value, positions
 from salientshape.export.options import SPLITS
 from salientshape.files import manifest
+from salientshape.store.columns import each_value, positions
 from salientshape_ops.types import Array
 
 DEFAULT_SHARES = {"train": 0.9, "val": 0.1}

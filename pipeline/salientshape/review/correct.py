@@ -14,9 +14,9 @@ from salientshape.images.inputs import Path
 from salientshape.review.edits import Edit, save_edits, working_shape
 from salientshape.review.finder import Finder, Found, Photos
 from salientshape.review.table import read_table
+from salientshape.store.columns import each_value
 from salientshape.store.corrections import Action
 from salientshape.store.reader import Keywords, StoreReader
-from salientshape.supervised.columns import texts
 from salientshape.supervised.labels import Labels
 from salientshape.supervised.truth.base import Legend, Reader, check_proportions
 from salientshape.supervised.truth.masks import MaskFolder, on_grid
@@ -122,9 +122,11 @@ class _Draft:
     def _label_names(self, keyword: str, labels: Reader) -> dict[int, str]:
         """The name under which `labels` lists each photo's row: as exported, or else as stored."""
         photos = self._photos[keyword]
-        names = {row: name for row, name in enumerate(texts(photos.exported)) if labels.lists(name)}
+        names = {
+            row: name for row, name in enumerate(each_value(photos.exported)) if labels.lists(name)
+        }
         if len(self._photos) == 1:
-            stored = enumerate(texts(photos.images))
+            stored = enumerate(each_value(photos.images))
             return names or {row: image for row, image in stored if labels.lists(image)}
         for name in (each.partition("/")[2] for each in names.values()):
             if labels.lists(f"%/{name}"):  # No keyword has that folder, so the label names none.

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from salientshape.errors import UsageError, suggestion
 from salientshape.export.names import photo_stems
 from salientshape.files.redaction import redact
+from salientshape.store.columns import each_value
 from salientshape.store.stored import StoredKeyword
-from salientshape.supervised.columns import texts
 from salientshape.supervised.truth.base import normal, path_parts
 
 MOST_COMPARED = 10_000  # Names among which a suggestion is looked for.
@@ -134,15 +134,15 @@ class Finder:
 
 
 def _names(column: pa.ChunkedArray, prefix: str = "") -> Iterator[str]:
-    return (normal((prefix + name).strip()) for name in texts(column))
+    return (normal((prefix + name).strip()) for name in each_value(column))
 
 
 def _stems(column: pa.ChunkedArray) -> Iterator[str]:
-    return (path_parts(name.strip())[0] for name in texts(column))
+    return (path_parts(name.strip())[0] for name in each_value(column))
 
 
 def _hint(name: str, within: Iterable[Photos]) -> str:
     """Of very many names, only those near this one in the alphabet are compared with it."""
-    names = sorted({image for photos in within for image in texts(photos.images)})
+    names = sorted({image for photos in within for image in each_value(photos.images)})
     start = max(min(bisect(names, name) - MOST_COMPARED // 2, len(names) - MOST_COMPARED), 0)
     return suggestion(name, names[start : start + MOST_COMPARED]) if names else ""

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from salientshape.errors import UsageError
+from salientshape.store.columns import each_value
 from salientshape.store.reader import Keywords, StoreReader
 from salientshape.store.stored import StoredKeyword
-from salientshape.supervised.columns import texts
 from salientshape.supervised.cut_scores import LiuScores, RoundScores, score_cuts
 from salientshape.supervised.labels import Labels
 from salientshape.supervised.truth.base import LEGEND_FILE, Label, Legend, Unlabelled
@@ -88,7 +88,7 @@ def score_keyword(stored: StoredKeyword, labels: Labels) -> KeywordScores:
     columns = ["image", "rank", "has_object", "agreement", "width", "height", "objects"]
     table = stored.objects(columns).combine_chunks()
     table = table[: len(table) - table["rank"].null_count]
-    names = enumerate(texts(table["image"]))
+    names = enumerate(each_value(table["image"]))
     listed = {image: index for index, image in names if labels.reader.lists(image)}
     if not listed:
         raise UsageError(

@@ -86,6 +86,23 @@ def test_a_near_copy_under_another_keyword_gives_its_label_to_the_best_copy(tmp_
     assert [*map(len, photos_in(READERS["coco"](out)).values())] == [2, 2]
 
 
+def test_copies_are_also_found_where_there_are_too_many_to_compare_at_once(
+    photos, tmp_path, out, monkeypatch
+):
+    (tmp_path / "eel").mkdir()
+    for file in sorted(photos.iterdir())[:4]:
+        with Image.open(file) as image:
+            image.resize([side * 3 // 4 for side in image.size]).save(tmp_path / "eel" / file.name)
+    for keyword, count in (("fish", 12), ("eel", 4)):
+        run_serially(tmp_path / keyword, tmp_path / "results", rounds=0)
+        results = rewrite(Results(tmp_path / "results"), keyword, kept=[True] * count)
+    assert results.export(tmp_path / "at once", "coco").skipped["copy"] == 4
+    monkeypatch.setattr("salientshape.export.fingerprints.MOST_COMPARED", 15)
+    monkeypatch.setattr("salientshape.export.fingerprints.CELL", 6)
+    results.export(out, "coco")
+    assert contents(out) == contents(tmp_path / "at once")
+
+
 def test_near_copies_stay_in_one_split(fresh, out):
     names = images(fresh)
     fresh = rewrite(fresh, near_duplicate_of=[None] * 3 + names[:3] * 3, area=[0.1] * 12)

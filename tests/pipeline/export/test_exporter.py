@@ -23,7 +23,7 @@ def best(results, keyword, count):
 
 
 def test_top_masks_are_the_stored_ones_however_they_are_chunked(results, out, monkeypatch):
-    monkeypatch.setattr("salientshape.export.columns.BLOCK", 7)
+    monkeypatch.setattr("salientshape.store.columns.BLOCK", 7)
     results.export(out, "masks", top=20, workers=2)
     assert files_in(out) == best(results, "fish", 20) | best(results, "starfish", 20)
     for row in results.objects("starfish")[:20].to_pylist():
