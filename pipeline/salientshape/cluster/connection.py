@@ -10,6 +10,7 @@ from multiprocessing import resource_tracker
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
+from distributed.utils import silence_logging_cmgr
 
 from salientshape.errors import SalientShapeError
 from salientshape.files.redaction import explain
@@ -48,8 +49,13 @@ def connect(
             client = Client(address, set_as_default=False)
         except (OSError, ValueError) as error:
             raise SalientShapeError(f"Cannot reach the scheduler: {explain(error)}") from None
-        with client:
-            yield client
+        with ExitStack() as stack:
+            stack.enter_context(client)
+            try:
+                yield client
+            finally:  # Dask logs a traceback when a client closes after its scheduler has gone.
+                with silence_logging_cmgr(logging.CRITICAL):
+                    stack.close()
         return
     cores = workers or CPU_COUNT
     with dask.config.set(_LOCAL_CONFIG), ExitStack() as stack:

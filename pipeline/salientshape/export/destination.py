@@ -115,6 +115,7 @@ class Destination:
         is_stale = ledger.is_present & ledger.is_listed & ~is_made
         # Ctrl-C reaches only the main thread, which waits here until the files are all in place.
         with ThreadPoolExecutor(1) as thread:
+            thread.submit(int).result()  # It would not wait for a thread that is still starting.
             thread.submit(self._swap, manifest, is_made & ~is_unchanged, is_stale, failed).result()
         return int(is_stale.sum())
 
