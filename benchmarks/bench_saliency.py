@@ -40,6 +40,7 @@ def measure(bench: Bench) -> Iterator[Row]:
 def learned_steps(bench: Bench, photos: list[Photo]) -> Iterator[Row]:
     yield bench.timed("the network alone", cpu_seconds(lambda each: look(each).logits, photos))
     cuts = list(map(learned.cut, photos))
+    # Mirrored, since a mask that the evidence agrees with is not cut again.
     evidence = (cut.saliency[::4, ::-4] / np.float32(32) - 3 for cut in cuts)
     rounds = zip(photos, cuts, evidence, strict=True)
     seconds = cpu_seconds(lambda each: learned.recut(*each, prior_weight=0.6), rounds)

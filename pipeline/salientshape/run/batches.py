@@ -15,7 +15,7 @@ from salientshape.run.job import Batch, Cuts, Donor, Job, Prior
 from salientshape.run.timing import timed, total
 from salientshape.stages.cut import FirstCutter
 from salientshape.stages.features import Embedder
-from salientshape.stages.records import CutPhoto, MeasuredCut, StoredCut, WorkingCopy
+from salientshape.stages.records import CutPhoto, MeasuredCut, StandingCut, StoredCut, WorkingCopy
 from salientshape.stages.recut import GroupCutter
 from salientshape.store import parquet
 from salientshape.store.photos import ROWS_PER_GROUP, IngestedPhoto, read_photos
@@ -29,7 +29,7 @@ CUTS_PER_GROUP = 128  # Reading one photo's features then takes in about 2 MB, a
 
 _HELD = ["image", "status", "sha256", *RELIABILITY, "shapes", "summary", "fingerprint"]
 _FIRST_ROUND_ONLY = ("hints", "dense", "fingerprint")
-_RECUT = ["status", "error", "summary", "dense", *StoredCut.__annotations__]
+_RECUT = [name for name in ROUNDS.names if name != "fingerprint"]
 
 
 @timed("round 0")
@@ -106,7 +106,16 @@ def _group_cuts(job: Job, prior: Prior, batch: str) -> pa.Table:
     photos, *tables = concurrently(lambda read: read(), reads)
     cutter = GroupCutter(job.settings, job.saliency, prior.weights)
     stored = [*map(_cut_photo, photos, *tables)]
-    return _rounds_table(photos, _mapped(cutter, GroupCutter.group_cuts, stored))
+    cuts = _mapped(cutter, GroupCutter.group_cuts, stored)
+    return pa.Table.from_pylist([*map(_recut_row, photos, tables[0], cuts)], ROUNDS)
+
+
+def _recut_row(
+    photo: IngestedPhoto, first: dict[str, Any], cut: MeasuredCut | StandingCut | PhotoError
+) -> dict[str, Any]:
+    if isinstance(cut, StandingCut):
+        return first | cut.columns()
+    return _row(photo, cut, MeasuredCut.columns)
 
 
 def _rows(file: Location, columns: list[str]) -> list[Any]:

@@ -113,3 +113,15 @@ class MeasuredCut:
         """Its part of a row of `rounds`."""
         parts = vars(self.cut) | vars(self.measures) | vars(self.features) | self.boxes.columns()
         return parts | {"fingerprint": self.fingerprint}
+
+
+@dataclass(frozen=True)
+class StandingCut:
+    """What a group round gives where the first mask stands, with all that was measured of it."""
+
+    saliency: bytes
+    quality: float | None
+
+    def columns(self) -> dict[str, Any]:
+        """What it changes in the photo's row of round 0."""
+        return vars(self) | {"hints": b"", "dense": b""}
