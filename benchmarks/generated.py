@@ -98,6 +98,7 @@ class Generator:
 
 def main(seed: str, folder: Path, count: int) -> None:
     generator, seconds, photos = Generator(seed), Counter(), folder / KEYWORD
+    pa.set_memory_pool(pa.system_memory_pool())  # As on a worker.
     photos.mkdir(parents=True)
     for index in range(count):
         os.close(os.open(photos / f"{index:07}.jpg", os.O_CREAT))
@@ -105,6 +106,7 @@ def main(seed: str, folder: Path, count: int) -> None:
     def task(function, *arguments):
         started = _cpu()
         result = getattr(generator, function.__name__, function)(*arguments)
+        pa.default_memory_pool().release_unused()
         seconds[function.__name__] += _cpu() - started
         return result
 

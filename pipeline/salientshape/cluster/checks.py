@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
+import pyarrow as pa
 from distributed import Client, get_worker
 
 from salientshape.cluster.profiler import make_sampling_safe
@@ -24,6 +25,7 @@ def start_task(wanted: Mapping[str, str]) -> None:
         raise SalientShapeError(f"Worker {get_worker().name} {difference}.")
     make_sampling_safe()
     sys.setswitchinterval(SWITCH_SECONDS)
+    pa.set_memory_pool(pa.system_memory_pool())  # Arrow's own takes twice as much under threads.
 
 
 def survey(

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import IO, Any, TypeVar
 
 import fsspec
@@ -48,7 +49,7 @@ class Location:
     patience: float | None = None
 
     def __truediv__(self, name: str) -> "Location":
-        return replace(self, below=posixpath.join(self.below, name))
+        return Location(self.root, self.side, posixpath.join(self.below, name), self.patience)
 
     def __repr__(self) -> str:
         return self.url
@@ -56,9 +57,8 @@ class Location:
     @property
     def url(self) -> str:
         """For showing and storing: without credentials."""
-        root = redact(self.root)
-        before, path, after = split_chain(root)
-        return before + posixpath.join(path, self.below) + after if self.below else root
+        before, path, after = _shown(self.root)
+        return before + (posixpath.join(path, self.below) if self.below else path) + after
 
     @property
     def fs(self) -> fsspec.AbstractFileSystem:
@@ -251,9 +251,16 @@ def split_chain(url: str) -> tuple[str, str, str]:
     return chain[1], chain[2], chain[3] or ""
 
 
-def concurrently(action: Callable[[T], R], inputs: Iterable[T]) -> list[R]:
+@lru_cache(maxsize=256)  # A listing asks once for each of its files.
+def _shown(root: str) -> tuple[str, str, str]:
+    return split_chain(redact(root))
+
+
+def concurrently(
+    action: Callable[[T], R], inputs: Iterable[T], threads: int = CONCURRENCY
+) -> list[R]:
     """`map` for storage requests, with their waits overlapping."""
     if len(inputs := list(inputs)) == 1:  # Starting a thread costs more than a local read.
         return [action(inputs[0])]
-    with ThreadPoolExecutor(CONCURRENCY) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(action, inputs))

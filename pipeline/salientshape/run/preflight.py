@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import pyarrow as pa
 from distributed import Client
 
 from salientshape.cluster.checks import refuse_unfit, start_task, survey
@@ -18,7 +19,10 @@ from salientshape.stages.cutter import require_extra
 def on_worker(function: Callable[..., Any], job: Job, *args: Any) -> Any:
     """Every task of a run starts here."""
     start_task(job.keys.versions)
-    return function(job, *args)
+    try:
+        return function(job, *args)
+    finally:
+        pa.default_memory_pool().release_unused()  # Or one task's peak would add to the next.
 
 
 @dataclass(frozen=True)

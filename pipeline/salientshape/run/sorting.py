@@ -1,7 +1,7 @@
 """Bring a keyword's rows from their batches into rank order, without holding them all.
 
-Each span cuts its rows into one piece for each span of ranks. Publishing then reads the pieces of
-the first ranks from all spans, writes them, and goes on to the next.
+Each span cuts its rows into pieces, by ranges of ranks. Publishing then reads the pieces of the
+first ranks from all spans, writes them, and goes on to the next.
 """
 
 from collections import Counter
@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from salientshape.files.storage import concurrently
 from salientshape.processes.child import on_group
 from salientshape.run.group.ranking import Ranked
-from salientshape.run.group.spans import read_span
+from salientshape.run.group.spans import SPAN_THREADS, read_span
 from salientshape.run.job import CREDITS, Cuts, Job, Plan
 from salientshape.run.spill import Spilled, spill
 from salientshape.run.timing import Timed, timed, total
@@ -77,7 +77,8 @@ def sort_span(
     ranked = dealt.spans[index].read()
     objects = with_kept(_objects(job, corrections, span, ranked))
     positions = ranked["position"].to_numpy()
-    edges = np.searchsorted(positions, np.arange(0, span[0].batch.total + job.span, job.span))
+    step = job.span // 2
+    edges = np.searchsorted(positions, np.arange(0, span[0].batch.total + step, step))
     rows = objects.append_column("position", [positions])
     names = pa.array([each.batch.name for each in span])
     batches = np.searchsorted([each.batch.start for each in span], ranked["id"], side="right") - 1
@@ -94,9 +95,12 @@ def sort_span(
 
 def merged(spans: Sequence[SortedSpan]) -> Iterator[pa.Table]:
     """All rows of `objects`, in order."""
-    for pieces in zip(*(each.pieces for each in spans), strict=True):
-        table = pa.concat_tables(concurrently(Spilled.read, pieces))
-        yield table.sort_by("position").drop_columns("position")
+
+    def in_order(*pieces: Spilled) -> pa.Table:
+        table = pa.concat_tables(concurrently(Spilled.read, pieces, SPAN_THREADS))
+        return table.sort_by("position").drop_columns("position")
+
+    return map(in_order, *(each.pieces for each in spans))
 
 
 def _objects(
@@ -106,9 +110,10 @@ def _objects(
     rows = ranked["id"].to_numpy() - span[0].batch.start
     is_placeholder = ranked["links"].is_valid().to_numpy()
     first_round = partial(job.partition.cuts, number=0, key=job.keys.cut)
-    cuts = read_span(span, _CUT)
-    cuts = cuts.append_column("fingerprint", read_span(span, ["fingerprint"], first_round)[0])
-    cuts = corrections.applied(cuts.take(pa.array(rows, mask=is_placeholder)))
+    order = pa.array(rows, mask=is_placeholder)
+    cuts = read_span(span, _CUT).take(order)
+    fingerprints = read_span(span, ["fingerprint"], first_round)[0].take(order)
+    cuts = corrections.applied(cuts.append_column("fingerprint", fingerprints))
     listed = pa.concat_tables(concurrently(lambda each: each.batch.listing.read(), span))
 
     columns = {name: table[name] for table in (cuts, ranked) for name in table.column_names}

@@ -46,7 +46,7 @@ class Folder:
     def items(self) -> Iterator[Item]:
         root, pattern = self._place
         for name, info in files_below(root, pattern).items():
-            if is_photo(name) and not _is_special(root / name, info):
+            if is_photo(name) and not _is_special(root, name, info):
                 yield file_item(root, name, info)
 
     def read(self, item: Item) -> bytes:
@@ -68,6 +68,6 @@ def file_item(root: Location, name: str, info: dict[str, Any]) -> Item:
     return Item(image, url, file_version(info), info.get("size") or 0, locator)
 
 
-def _is_special(file: Location, info: dict[str, Any]) -> bool:
+def _is_special(root: Location, name: str, info: dict[str, Any]) -> bool:
     """A pipe or a device, or a link to one: reading it might never end."""
-    return info["type"] == "other" and file.is_local and os.path.exists(file.path)
+    return info["type"] == "other" and root.is_local and os.path.exists((root / name).path)

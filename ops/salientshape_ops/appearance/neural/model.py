@@ -42,7 +42,8 @@ class NeuralAppearance:
     def features(self, photos: Sequence[Photo]) -> list[Features]:
         """For each photo a summary of unit length, and int8 (rows, columns, D) patches."""
         encode = _networks().patch_encoder(self.feature_model, self.precision)
-        grids, found = [patch_grid(each.shape) for each in photos], {}
+        grids = [patch_grid(each.shape) for each in photos]
+        found: dict[int, Features] = {}
         for grid in set(grids):
             indices = [index for index, each in enumerate(grids) if each == grid]
             outputs = encode([photos[index] for index in indices], *grid)

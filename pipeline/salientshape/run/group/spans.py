@@ -13,6 +13,8 @@ from salientshape.run.job import Cuts
 from salientshape.store import parquet
 from salientshape_ops.types import Array
 
+SPAN_THREADS = 4  # Each has a heap of its own, and 16 take twice the memory.
+
 File = Callable[[str], Location]
 """One of the files of the batch with that name, in place of the round's own."""
 
@@ -27,7 +29,7 @@ def read_span(span: Sequence[Cuts], columns: list[str], file: File | None = None
             return cuts.held.select(columns)
         return parquet.read(file(cuts.batch.name) if file else cuts.file, columns)
 
-    return _joined(concurrently(read, span))
+    return _joined(concurrently(read, span, SPAN_THREADS))
 
 
 def fetch(
