@@ -41,6 +41,15 @@ def centred(outlines: Array) -> Array:
     return points - points.sum(1, keepdims=True) / POINTS
 
 
+def sharpened(points: Array) -> Array:
+    """`centred` points, each moved to twice its distance from the midpoint of its neighbours.
+
+    A drawing shows wheels, ears and notches more faithfully than proportions, so this gives them
+    more weight. Sharpening twice as much costs another 1.4% of bullseye on MPEG-7.
+    """
+    return 2 * points - (points[:, _NEXT] + points[:, _PREVIOUS]) / 2
+
+
 def contexts(points: Array) -> Array:
     """(ARCS, POINTS, B) heights of each arc above each point's tangent.
 

@@ -9,6 +9,7 @@ from salientshape_ops.shape.contexts import (
     centred,
     contexts,
     poses,
+    sharpened,
     with_mirror_image,
 )
 from salientshape_ops.types import Array
@@ -36,7 +37,7 @@ def match(sketches: Array, outlines: Array) -> Array:
     distances = np.empty(len(outlines), np.float32)
     for start in range(0, len(outlines), BATCH):
         points = centred(outlines[start : start + BATCH])
-        context = contexts(points).reshape(ARCS, -1)
+        context = contexts(sharpened(points)).reshape(ARCS, -1)
         squares = np.einsum("ij,ij->j", context, context)
         lifted = np.vstack([context, squares, np.ones_like(squares)])
         distances[start : start + BATCH] = np.min([q.distances(points, lifted) for q in queries], 0)
@@ -47,7 +48,7 @@ class _Query:
     """A sketch and its mirror image, laid out so that comparisons are matrix products."""
 
     def __init__(self, sketch: Array) -> None:
-        context = contexts(centred(with_mirror_image(sketch))).reshape(ARCS, -1).T
+        context = contexts(sharpened(centred(with_mirror_image(sketch)))).reshape(ARCS, -1).T
         squares = (context * context).sum(1) + 2e-6  # Keeps rounding from going below zero.
         lifted = np.column_stack([-2 * context, np.ones_like(squares), squares])
         self._lifted = lifted.reshape(POINTS, 2, -1) * UNIT**2

@@ -3,6 +3,7 @@ from functools import cache
 import numpy as np
 import pytest
 from scipy.interpolate import RBFInterpolator
+from scipy.ndimage import convolve1d
 
 from salientshape_ops.shape import matching, shape_context
 from salientshape_ops.shape.contexts import POINTS, STARTS, centred, contexts, with_mirror_image
@@ -16,11 +17,16 @@ def outline(name, **pose):
     return shape_of(name, **pose)["outline"]
 
 
+def sharp_contexts(points):
+    sharp = convolve1d(points.astype(float), [-0.5, 2, -0.5], axis=0, mode="wrap")
+    return contexts(centred(sharp[None]))[..., 0].T
+
+
 def by_recursion(sketch, other):
     """The matcher's definition, one pair of points at a time and in floating point."""
-    theirs, best = contexts(centred(other[None]))[..., 0].T, np.inf
+    theirs, best = sharp_contexts(other), np.inf
     for pose in with_mirror_image(sketch):
-        ours = contexts(centred(pose[None]))[..., 0].T
+        ours = sharp_contexts(pose)
         cost = np.linalg.norm(ours[:, None] - theirs, axis=2)
         for start in STARTS:
 
