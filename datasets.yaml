@@ -1,5 +1,5 @@
 # The job that `make demo` runs, on the synthetic photos that it first paints into demo/.
-# Copy this file for photos of your own; docs/configuration.md describes every key.
+# Copy this file for photos of your own; docs/training-set.md describes every key.
 keywords:
   fish:
     images: demo/fish/images       # any fsspec URL; a relative path starts at this file

@@ -1,4 +1,4 @@
-# A scheduler, workers and MinIO on one machine; see docs/deployment.md.
+# A scheduler, workers and MinIO on one machine; see docs/cluster.md.
 name: salientshape
 
 x-salientshape: &salientshape

@@ -1,5 +1,5 @@
 # A cluster for the Dask Kubernetes operator, which grows and shrinks with the work.
-# Replace `image` with your own build; see docs/deployment.md.
+# Replace `image` with your own build; see docs/cluster.md.
 apiVersion: kubernetes.dask.org/v1
 kind: DaskCluster
 metadata:

@@ -1,4 +1,4 @@
-"""The TLS recipe of docs/deployment.md, with the manifests' own commands as real processes."""
+"""The TLS recipe of docs/cluster.md, with the manifests' own commands as real processes."""
 
 import json
 import os

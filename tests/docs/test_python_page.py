@@ -25,7 +25,9 @@ def test_the_examples_run_in_order(after_demo, own_client):
     for code in EXAMPLES:
         exec(code, names)
     assert pixels("fish.png").shape[2] == 4
-    assert len(names["large"]) > 0
+    assert len(names["large"]) > 0 and names["table"]["rank"][0].as_py() == 1
+    assert names["mine"].keywords == []
+    assert sum(names["data"].splits.values()) == names["data"].photos > 0
     assert len(files_in(after_demo / "crops")) == 20
 
 

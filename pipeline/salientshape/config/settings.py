@@ -34,7 +34,7 @@ class Neural(Strict):
 
 
 class Settings(Strict):
-    """docs/configuration.md describes each one."""
+    """docs/settings.md describes each one."""
 
     saliency: str = "learned"
     appearance: Literal["learned", "color", "neural"] = "learned"

@@ -24,7 +24,7 @@ ReadLabel = Callable[[str, tuple[int, ...]], Label]
 
 @dataclass(frozen=True)
 class RoundScores:
-    """One round's means over the photos with a mask. docs/saliency.md defines each measure."""
+    """One round's means over the photos with a mask. `scoring/metrics.py` defines them."""
 
     precision: float
     recall: float

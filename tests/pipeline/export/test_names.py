@@ -13,7 +13,7 @@ NAMES = st.lists(st.lists(st.sampled_from(PIECES), max_size=5).map("".join), uni
 
 
 def one_by_one(images):
-    """The rule of docs/exports.md, with no short cut for ordinary names."""
+    """The naming rule, with no short cut for ordinary names."""
     paths = [*map(_relative, images)]
     stems = [posixpath.splitext(path)[0] for path in paths]
     counts = Counter(map(folded, stems))

@@ -1,7 +1,5 @@
 import re
 import shutil
-from collections import Counter
-from statistics import mean
 
 import duckdb
 import polars as pl
@@ -16,8 +14,8 @@ from tests.support.commands import run_serially
 from tests.support.pages import blocks, sections
 
 KEYWORDS = ("007", "a/é b")
-RECIPES = dict(blocks("results.md", "sql"))
-VIEWS = RECIPES.pop("SQL")
+RECIPES = dict(blocks("sql.md", "sql"))
+VIEWS = RECIPES.pop("Views")
 
 
 @pytest.fixture(scope="module")
@@ -43,32 +41,27 @@ def expected(stored):
     results = Results(stored / "demo/results")
     rows = results.objects().to_pylist()
     ok = [row for row in rows if row["status"] == "ok"]
-    outcomes = Counter((row["keyword"], row["dropped_by"] or "kept") for row in ok)
     return {
         "The best 50 per keyword": [
             (row["keyword"], row["rank"], row["image"], row["url"], row["area"])
             for row in ok[:50] + ok[60:]
         ],
-        "Why photos were dropped": [(*key, count) for key, count in outcomes.items()],
         "Failures": [("007", row["status"], 1, row["image"], row["error"]) for row in rows[60:62]],
-        "Gain per round": [gain(results, each, 1) for each in KEYWORDS],
+        "Masks that each round changed": [changed(results, each, 1) for each in KEYWORDS],
         "A join with your own table": [
-            ("007", row["rank"], row["image"], f"p{int(row['image'][:4])}")
+            ("007", row["image"], f"p{int(row['image'][:4])}")
             for row in ok[:60]
-            if not row["dropped_by"] and int(row["image"][:4]) % 2 == 0
+            if row["kept"] and int(row["image"][:4]) % 2 == 0
         ],
     }
 
 
-def gain(results, keyword, number):
+def changed(results, keyword, number):
     stored = results.stored(keyword)
     images = stored.objects(["image"])["image"].to_pylist()
-    before, after = (
-        stored.cuts(n, images, ["mask", "imprecise_cut"]) for n in (number - 1, number)
-    )
+    before, after = (stored.cuts(n, images, ["mask"]) for n in (number - 1, number))
     pairs = [(a, b) for a, b in zip(before, after, strict=True) if b["mask"]]
-    drop = mean(a["imprecise_cut"] - b["imprecise_cut"] for a, b in pairs)
-    return keyword, number, sum(a["mask"] != b["mask"] for a, b in pairs), drop
+    return keyword, number, sum(a["mask"] != b["mask"] for a, b in pairs)
 
 
 @pytest.mark.parametrize("place", ["local", "s3"])
@@ -92,7 +85,7 @@ def test_every_recipe_in_plain_duckdb_and_in_results(place, stored, expected, re
 
 def test_the_polars_example(stored, expected, monkeypatch):
     monkeypatch.chdir(stored)
-    [(_, code)] = blocks("results.md", "python")
+    [(_, code)] = blocks("sql.md", "python")
     exec(code, names := {})
     assert sorted(names["best"].rows()) == [row[:3] for row in expected["The best 50 per keyword"]]
 
@@ -108,8 +101,7 @@ def test_polars_reads_each_table_as_duckdb_does(results, table):
     assert len(frame) and frame.select(plain).sort(order).equals(other.select(plain).sort(order))
 
 
-@pytest.mark.parametrize("table", [*TABLES, "corrections"])
-def test_the_page_has_every_column_with_its_type(table):
+def test_the_page_has_every_column_of_objects_with_its_type():
     def worded(kind):
         if pa.types.is_list(kind):
             return f"list of {worded(kind.value_type)}"
@@ -117,6 +109,13 @@ def test_the_page_has_every_column_with_its_type(table):
             re.match(r"\w+", str(kind))[0].replace("float", "float32").replace("double", "float64")
         )
 
-    lines = re.findall(r"^\| (`.*?) \| (.*?) \|", sections("results.md")[table], re.M)
+    lines = re.findall(r"^\| (`.*?) \| (.*?) \|", sections("results.md")["objects"], re.M)
     described = {name: kind for names, kind in lines for name in re.findall(r"`(\w+)`", names)}
-    assert described == {field.name: worded(field.type) for field in getattr(schema, table.upper())}
+    assert described == {field.name: worded(field.type) for field in schema.OBJECTS}
+
+
+@pytest.mark.parametrize("table", [*TABLES[1:], "corrections"])
+def test_the_page_has_the_further_columns_of_each_table(table):
+    [line] = re.findall(rf"^\| `{table}` (.*)", sections("results.md")["Other tables"], re.M)
+    columns = set(getattr(schema, table.upper()).names) - set(schema.OBJECTS.names)
+    assert set(re.findall(r"`(\w+)`", line)) == columns
