@@ -25,7 +25,7 @@ def stored(collection, tmp_path_factory):
     many = shutil.copytree(collection.parent / "fish/images", folder / "many")
     (many / "text.jpg").write_text("no photo")
     (many / "void.jpg").touch()
-    sources = ({"images": "many"}, {"images": "many/000*.jpg"})
+    sources = ({"images": "many"}, {"images": "many/000[0-6].jpg"})
     (folder / "datasets.yaml").write_text(
         yaml.safe_dump({"keywords": dict(zip(KEYWORDS, sources, strict=True))})
     )
@@ -45,6 +45,11 @@ def expected(stored):
         "The best 50 per keyword": [
             (row["keyword"], row["rank"], row["image"], row["url"], row["area"])
             for row in ok[:50] + ok[60:]
+        ],
+        "Doubtful and corrected photos": [
+            (row["keyword"], row["image"], row["kept"], None)
+            for row in ok
+            if 0.1 <= row["relevance"] <= 0.9
         ],
         "Failures": [("007", row["status"], 1, row["image"], row["error"]) for row in rows[60:62]],
         "Masks that each round changed": [changed(results, each, 1) for each in KEYWORDS],

@@ -10,18 +10,12 @@ from salientshape.cli.options import Keyword, ResultsUrl, Scheduler, Workers
 from salientshape.cli.text import plural, say, warn
 from salientshape.errors import ExportError, PhotoError
 from salientshape.export.formats import FORMATS
+from salientshape.export.skipped import worded
 
 if TYPE_CHECKING:
     from salientshape.export.exporter import Exported
 
 LINE_SECONDS = 5.0  # Between lines of progress.
-REASONS = {
-    "irrelevant": "without the keyword's object",
-    "no_mask": "with an empty mask",
-    "copy": "as copies of other photos",
-    "rejected": "rejected in review",
-    "too_small": "as too small",
-}
 
 
 def export(
@@ -124,11 +118,11 @@ def _list_failures(failures: Mapping[str, PhotoError]) -> None:
 def _summarise(done: "Exported") -> None:
     if done.doubtful:
         say(
-            f"The export includes {plural(done.doubtful, 'photo')} that the results do not keep. "
+            f"The export includes {plural(done.doubtful, 'photo')} that the run did not keep. "
             "Pass --has-object to leave such photos out."
         )
     if done.skipped:
-        say(f"Left out: {', '.join(f'{n:,} {REASONS[why]}' for why, n in done.skipped.items())}.")
+        say(f"Left out: {worded(done.skipped)}.")
     if done.classes:
         say(f"Classes: {', '.join(f'{number} {name}' for name, number in done.classes.items())}.")
         say(f"Splits: {', '.join(f'{count:,} {name}' for name, count in done.splits.items())}.")

@@ -56,7 +56,7 @@ def show_summary(summary: Summary, classes: Sequence[str]) -> None:
     for notice in summary.notices:
         say(notice)
     if summary.records:
-        say(f"An export has the classes {', '.join(map(repr, classes))}.")
+        say(f"The keywords in these results are {', '.join(map(repr, classes))}.")
         say(f"Results: {summary.out}")
 
 
@@ -82,7 +82,8 @@ def _show_counts(summary: Summary) -> None:
     if changes.cut == summary.photos:
         say(f"{took}, {summary.photos / summary.seconds:,.1f} photos/s.")
     else:
-        say(f"{took} to cut {changes.cut:,}; {summary.photos - changes.cut:,} were already stored.")
+        stored = plural(summary.photos - changes.cut, "stored cut")
+        say(f"{took}. Cut {plural(changes.cut, 'photo')}, and reused {stored}.")
 
 
 class _Lines:

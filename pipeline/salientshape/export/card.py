@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from salientshape.export.base import DataSet
 from salientshape.export.credits import CREDITS, credit, site
 from salientshape.export.options import Options
+from salientshape.export.skipped import worded
 from salientshape.store.record import Record
 
 CARD = "DATA_CARD.md"
@@ -40,7 +41,7 @@ def data_card(
         own = [photos[category, name] for name in data.splits]
         named = category + first_id, data.classes[category]
         counts.append((*named, sum(own), *own, objects[category]))
-    left_out = ", ".join(f"{count:,} `{reason}`" for reason, count in sorted(skipped.items()))
+    left_out = worded(skipped)
     split = ", ".join(f"{share * 100:g}% {name}" for name, share in shares.items())
     sections = [
         "# Data card",

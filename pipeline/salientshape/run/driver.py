@@ -31,7 +31,7 @@ REPLANS = 3  # After Dask gives up on a task whose workers kept dying.
 QUIET_SECONDS = 15.0  # Without news for this long, look whether any worker is left.
 RECOUNT_SECONDS = 10.0  # For which a count of the cluster's threads is trusted.
 
-READING = "reading"
+READING, FIRST_CUT = "reading", "first cut"
 
 _Handler = Callable[[Future], Iterator[Event]]
 
@@ -157,7 +157,7 @@ class Driver:
         handlers: dict[Any, _Handler] = {last.key: partial(self._published, keyword, plan.changes)}
         for index, key in enumerate(graph.batch_keys):
             step, batch = divmod(index, len(sizes))
-            stage = f"round {step - 1}" if step else READING
+            stage = f"round {step - 1}" if step > 1 else (READING, FIRST_CUT)[step]
             handlers[key] = partial(self._advanced, keyword, stage, sizes[batch], total)
         self._submit(keyword, graph, handlers, keyword.priority)
         yield Advanced(name, READING, 0, total)

@@ -40,7 +40,7 @@ def test_a_rerun_counts_its_new_photos_and_gives_no_rate(photos, out):
     run_serially(photos, out)
     (photos / "more.jpg").write_bytes((photos / "0000.jpg").read_bytes() + b"1")
     printed = cli("run", photos, "--out", out, "--workers", 1).stdout
-    assert "to cut 1; 12 were already stored" in printed and "photos/s" not in printed
+    assert "Cut 1 photo, and reused 12 stored cuts" in printed and "photos/s" not in printed
 
 
 def test_a_terminal_gets_bars_in_which_a_keyword_stays_text(photos, out):
@@ -58,5 +58,5 @@ def test_a_terminal_gets_bars_in_which_a_keyword_stays_text(photos, out):
                 screen += terminal.read(4096)
     assert process.returncode == 0
     assert "━" in screen.decode()
-    assert "[red]x[/]: round 0" in screen.decode()
+    assert "[red]x[/]: first cut" in screen.decode()
     assert "12 photos in 1 keyword: 12 ok, 0 failed." in screen.decode()

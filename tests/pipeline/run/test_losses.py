@@ -134,7 +134,7 @@ def test_a_second_name_is_pointed_out_and_the_first_can_be_removed(photos, out):
     said = cli("run", photos, "--out", out, "--keyword", "carp", "--rounds", 0, "--workers", 1)
     assert "Added 12 photos and removed 0." in said.stdout
     assert re.search(r"carp: kept \d+ of 12 photos\.", said.stdout)
-    assert "An export has the classes 'fish', 'carp'." in said.stdout
+    assert "The keywords in these results are 'fish', 'carp'." in said.stdout
     assert "still there as 'fish'" in said.stdout
     with pytest.raises(UsageError, match="Did you mean 'fish'"):
         Results(out).remove("fisch")

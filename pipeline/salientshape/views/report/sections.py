@@ -163,9 +163,10 @@ def _failures(failed: pa.Table) -> list[Failure]:
 def _panels(stored: StoredKeyword, best: list[str], detail: Detail) -> list[Panel]:
     """The paper's Figure 5, for those of the `best` photos whose cut the prior changed most."""
     last = stored.last_round
-    pairs = zip(stored.cuts(0, best, ["mask"]), stored.cuts(last, best, ["mask"]), strict=True)
-    changes = {image: _change(*pair) for image, pair in zip(best, pairs, strict=True)}
-    images = sorted(best, key=lambda image: -changes[image])[: detail.panels]
+    firsts, by_hand = stored.cuts(0, best, ["mask", "sha256"]), stored.corrections().masks
+    cuts = zip(best, firsts, stored.cuts(last, best, ["mask"]), strict=True)
+    changes = {image: _change(a, b) for image, a, b in cuts if a["sha256"] not in by_hand}
+    images = sorted(changes, key=lambda image: -changes[image])[: detail.panels]
     steps: dict[str, tuple[View, int]] = {
         "Photo": ("photo", 0),
         "Saliency, round 0": ("saliency", 0),
