@@ -63,7 +63,7 @@ class Results(StoreReader):
         def load(name: str) -> LoadedKeyword:
             return LoadedKeyword(StoredKeyword(Partition(self.store.root, name)), COLUMNS)
 
-        states = self.each(keyword, lambda stored: stored.record.key + stored.corrections().key)
+        states = self.each(keyword, lambda stored: stored.record.version + stored.corrections().key)
         names = tuple(states)
         if names not in self._searches or self._searches[names][0] != states:
             self._searches.pop(names, None)  # So that it is not in memory beside the new one.

@@ -2,10 +2,8 @@
 
 import asyncio
 import logging
-import math
 import pickle
 import threading
-import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +17,7 @@ from distributed import Client, Future, KilledWorker, get_worker
 
 from salientshape.cluster.checks import refuse_unfit, start_task, survey
 from salientshape.cluster.profiler import make_sampling_safe
+from salientshape.cluster.threads import NO_WORKERS, QUIET_SECONDS, Threads
 from salientshape.cluster.versions import OWN, versions
 from salientshape.errors import SalientShapeError
 from salientshape.files.probes import fault_of
@@ -29,8 +28,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 RETRIES = 3  # After Dask gives up on a task whose workers kept dying.
-QUIET_SECONDS = 15.0  # Without news for this long, look whether any worker is left.
-RECOUNT_SECONDS = 10.0  # For which a count of the cluster's threads is trusted.
 LIBRARIES = ("numpy", "pillow", "opencv-python-headless", "onnxruntime")
 """Those that decide the pixels of a file, which must not depend on the worker that made it."""
 
@@ -62,7 +59,7 @@ class _DaskExecutor:
         self._versions = versions([OWN, *LIBRARIES])
         self._numbers = count()
         self._futures: set[Future] = set()
-        self._threads, self._counted = 0, -math.inf
+        self._threads = Threads(client)
 
     def check_workers(self) -> None:
         faults, complaints = survey(self._client, self._versions, partial(_faults, self._job))
@@ -70,10 +67,7 @@ class _DaskExecutor:
 
     @property
     def threads(self) -> int:
-        if time.monotonic() - self._counted >= RECOUNT_SECONDS:
-            self._threads = self._client.scheduler_info().get("total_threads", 0)
-            self._counted = time.monotonic()
-        return max(1, self._threads)
+        return max(1, self._threads.count())
 
     def map(self, task: Callable[[Any, T, Lane], R], parts: Iterable[T]) -> Iterator[R]:
         coming: deque[tuple[Future, Callable[[], Future]]] = deque()
@@ -116,9 +110,8 @@ class _DaskExecutor:
                 outcome = future.result(QUIET_SECONDS)
                 break
             except TimeoutError:
-                if self.threads and not self._threads:
-                    notice = "The cluster has no workers. Waiting for one to join."
-                    logging.getLogger("salientshape").warning(notice)
+                if not self._threads.count():
+                    logging.getLogger("salientshape").warning(NO_WORKERS)
             except CancelledError:
                 raise SalientShapeError(
                     "The scheduler is gone, or has cancelled the work. Run the same command again."

@@ -111,7 +111,7 @@ class _Export:
         side = max(pc.max(rows[name].take(own)).as_py() for name in ("width", "height"))
         seconds = max(each.settings.photo_seconds for each in records.values())
         renderer = Renderer(self.options.format, side > WORKING_SIDE, seconds)
-        keys = {name: each.key for name, each in records.items()}
+        keys = {name: each.version for name, each in records.items()}
         return ExportJob(self.results.store.root, keys, self.options, renderer, destination.staging)
 
     def claim(self, destination: Destination, executor: Executor) -> None:

@@ -75,7 +75,7 @@ class ExportJob:
         @lru_cache(OPEN_KEYWORDS)
         def opened(keyword: str) -> tuple[StoredKeyword, Originals]:
             stored = StoredKeyword(Partition(self.results, keyword))
-            if stored.record.key != self.records[keyword]:
+            if stored.record.version != self.records[keyword]:
                 raise _changed(keyword)
             return stored, Originals(stored)
 

@@ -1,9 +1,7 @@
 """Keep a cluster busy with overlapping keyword graphs, and report how they go."""
 
-import math
 import operator
 import queue
-import time
 import uuid
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +12,7 @@ from typing import Any
 from dask.task_spec import List, Task, TaskRef
 from distributed import Client, Future, KilledWorker
 
+from salientshape.cluster.threads import NO_WORKERS, QUIET_SECONDS, Threads
 from salientshape.errors import SalientShapeError, ShrinkError
 from salientshape.files.redaction import explain
 from salientshape.run.batches import cut_batch, recut_batch
@@ -28,8 +27,6 @@ from salientshape.run.waiting import MOST_ASIDE, topic
 KEYWORDS_PER_THREAD = 2  # In flight, so that one keyword's ranking leaves no worker idle.
 MANY_PER_THREAD = 4  # So many keywords fill the workers; fewer must each be spread over all.
 REPLANS = 3  # After Dask gives up on a task whose workers kept dying.
-QUIET_SECONDS = 15.0  # Without news for this long, look whether any worker is left.
-RECOUNT_SECONDS = 10.0  # For which a count of the cluster's threads is trusted.
 
 READING, FIRST_CUT = "reading", "first cut"
 
@@ -76,7 +73,7 @@ class Driver:
         self._client = client
         self._waiting = deque(_Keyword(*each, -index) for index, each in enumerate(work))
         self._keywords = len(work)
-        self._threads, self._counted = 0, -math.inf
+        self._threads = Threads(client)
         self._active: dict[str, dict[Future, _Handler]] = {}
         self._ended: queue.SimpleQueue[tuple[str, Future | None]] = queue.SimpleQueue()
         self._topic = topic(work[0][0]) if work else ""
@@ -95,15 +92,9 @@ class Driver:
             if self._client.status == "running":
                 self._client.unsubscribe_topic(self._topic)
 
-    def _count_threads(self) -> int:
-        if time.monotonic() - self._counted >= RECOUNT_SECONDS:
-            self._threads = self._client.scheduler_info().get("total_threads", 0)
-            self._counted = time.monotonic()
-        return self._threads
-
     def _admit(self) -> None:
         while self._waiting:
-            threads = max(1, self._count_threads())
+            threads = max(1, self._threads.count())
             aside = min(len(self._throttled & self._active.keys()), MOST_ASIDE * threads)
             if len(self._active) - aside > KEYWORDS_PER_THREAD * threads:
                 return
@@ -129,8 +120,8 @@ class Driver:
         try:
             name, future = self._ended.get(timeout=QUIET_SECONDS)
         except queue.Empty:
-            if not self._count_threads():
-                yield Notice("The cluster has no workers. The run waits for one to join.")
+            if not self._threads.count():
+                yield Notice(NO_WORKERS)
             return
         if future is None:  # A worker says that a batch of this keyword waits for its host.
             if not self._throttled:

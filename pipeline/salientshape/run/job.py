@@ -22,9 +22,8 @@ from salientshape_ops.types import Array, Weights
 # Photos whose final rows one task holds, at about 3.3 kB each. Whole row groups of `objects` fit.
 SPAN = 4 * OBJECTS_PER_GROUP
 
-LISTING = pa.schema(
-    [(name, pa.int64() if name == "size" else pa.string()) for name in Item._fields]
-)
+_TYPES = {"size": pa.int64(), "locator": pa.large_string()}  # A million signed URLs can pass 2 GB.
+LISTING = pa.schema([(name, _TYPES.get(name, pa.string())) for name in Item._fields])
 CREDITS = ("url", "license", "owner")  # What `objects` takes from the listing.
 
 

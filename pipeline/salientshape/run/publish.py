@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from salientshape.errors import StorageError
+from salientshape.files.storage import Location, concurrently
 from salientshape.run.guards import refuse_failed_cuts
 from salientshape.run.job import CREDITS, Job, Plan, Prior, Sketches
 from salientshape.run.sorting import SortedSpan, merged
@@ -98,15 +99,15 @@ def _store(job: Job, sketches: Sketches, record: Record, chunks: Iterable[pa.Tab
             raise StorageError(f"{file.url} went missing during the run. Run again to rebuild it.")
         record.files[file.below] = found[file.below]
 
-    contents: set[str] = set()
+    unneeded = partition.originals()
 
     def confirmed() -> Iterator[pa.Table]:
         for chunk in chunks:
-            contents.update(chunk["sha256"].to_pylist())
+            unneeded.difference_update(chunk["sha256"].to_pylist() if unneeded else ())
             yield chunk
         lock.confirm(job.lock)
 
     partition.write_objects(confirmed(), record)
     partition.tidy(record, found)
-    partition.tidy_originals(contents)
+    concurrently(Location.remove, map(partition.original, unneeded))
     return record

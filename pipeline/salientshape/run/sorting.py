@@ -64,7 +64,7 @@ def deal_ranks(job: Job, plan: Plan, ranked: Ranked) -> Dealt:
     table = table.append_column("position", [np.arange(len(table))]).combine_chunks()
     by_id = np.argsort(table["id"].to_numpy())
     locations = located(table["image"].take(by_id), [batch.size for batch in plan.batches])
-    parquet.write(job.partition.locations(plan.work), locations)
+    parquet.write(job.partition.locations([batch.name for batch in plan.batches]), locations)
     starts = [*(plan.batches[span.start].start for span in plan.spans), plan.photos]
     parts = (table.take(np.sort(by_id[start:end])) for start, end in pairwise(starts))
     return Dealt(spill(job.partition, parts), seconds=total([ranked]))

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +13,7 @@ from urllib.parse import quote, unquote
 import pyarrow as pa
 
 from salientshape.errors import SalientShapeError, UsageError
+from salientshape.files.digest import digest
 from salientshape.files.storage import TEMPORARY_SUFFIX, Location, absolute, concurrently
 from salientshape.store import parquet
 from salientshape.store.record import FOOTER_KEY, Record
@@ -173,8 +174,9 @@ class Partition:
     def sketches(self, key: str) -> Location:
         return self._folder("sketches") / f"{key}.parquet"
 
-    def locations(self, key: str) -> Location:
-        return self._folder("locations") / f"{key}.parquet"
+    def locations(self, batches: Sequence[str]) -> Location:
+        """It numbers the `batches`, so their order is part of its name."""
+        return self._folder("locations") / f"{digest(batches)}.parquet"
 
     def run(self, key: str) -> Location:
         return self._folder("runs") / f"{key}.parquet"
@@ -193,7 +195,7 @@ class Partition:
     @property
     def hashes(self) -> Location:
         """A cache of the contents of source files whose stamps have changed."""
-        return self._folder(STATE) / "hashes.json"
+        return self._folder(STATE) / "hashes.parquet"
 
     def read_original(self, sha256: str) -> bytes:
         """A kept download. One that is damaged counts as missing."""
@@ -220,7 +222,7 @@ class Partition:
         return _sizes([self._folder(table) for table in (*TABLES, STATE)])
 
     def files_of(self, record: Record) -> list[Location]:
-        files = [self.sketches(record.key), self.run(record.key), self.locations(record.work)]
+        files = [self.sketches(record.key), self.run(record.key), self.locations(record.batches)]
         files += [self.prior(*each) for each in record.rounds[1:]]
         for batch in record.batches:
             files += [self.ingest(batch), self.photos(batch), *self.made_from(batch, record)]
@@ -239,16 +241,15 @@ class Partition:
         """Remove what the tasks of an interrupted run left for each other."""
         concurrently(Location.remove, (self.root / p for p in found if p.endswith(".spill")))
 
-    def tidy_originals(self, needed: Collection[str]) -> None:
-        """Remove the kept downloads whose SHA-256 is not among the `needed`."""
-        names = filter(_ORIGINAL_NAME.fullmatch, self._folder(ORIGINALS).names())
-        concurrently(Location.remove, (self.original(n) for n in names if n not in needed))
+    def originals(self) -> set[str]:
+        """The names of its kept downloads, and of any that were left half written."""
+        return set(filter(_ORIGINAL_NAME.fullmatch, self._folder(ORIGINALS).names()))
 
     def remove(self) -> None:
         """Remove all that runs wrote. `objects` goes first, so that no reader sees half of it."""
         self.objects.remove()
         concurrently(Location.remove, [self.hashes, *(self.root / path for path in self.files())])
-        self.tidy_originals(())
+        concurrently(Location.remove, map(self.original, self.originals()))
         for table in (*TABLES, ORIGINALS, STATE) if self.root.is_local else ():
             for folder, _, _ in os.walk(self._folder(table).path, topdown=False):
                 with suppress(OSError):  # It holds a file that is not ours.

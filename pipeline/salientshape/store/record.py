@@ -64,6 +64,11 @@ class Record(BaseModel):
             return None
 
     @property
+    def version(self) -> str:
+        """It differs between any two results whose rows differ."""
+        return self.key + self.work
+
+    @property
     def rounds(self) -> list[tuple[int, str]]:
         """Each round's number and key."""
         return list(enumerate([self.first_round, *self.priors]))

@@ -190,9 +190,9 @@ class StoredKeyword:
 
     @cached_property
     def _locations(self) -> pa.Table:
-        """Results that were stored without this table have its content in their batches."""
-        if (file := self.partition.locations(self.record.work)).below in self.record.files:
-            return parquet.read(file)
+        """Without its stored table, as in older results, the batches themselves are read."""
+        if table := parquet.read_if_whole(self.partition.locations(self.record.batches)):
+            return table
         files = (self._cuts(0, batch) for batch in self.record.batches)
         tables = concurrently(partial(parquet.read, columns=["image"]), files)
         return located(pa.concat_tables(tables)["image"], [*map(len, tables)])

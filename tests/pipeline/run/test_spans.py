@@ -98,6 +98,15 @@ def test_the_small_batches_of_many_reruns_are_merged_without_cutting_again(
     assert merged.copies(names) == fresh.copies(names)
 
 
+def test_an_open_reader_finds_the_same_photos_after_a_mend(photos, out):
+    record = run_serially(photos, out, rounds=0, batch_size=1)["fish"]
+    reader, names = Results(out).stored("fish"), sorted(file.name for file in photos.iterdir())
+    reader.partition.sketches(record.key).remove()
+    assert run_serially(photos, out, rounds=0, batch_size=1)["fish"].batches != record.batches
+    assert Results(out).stored("fish").cuts(0, names, ["image"]) == [{"image": n} for n in names]
+    assert reader.cuts(0, names, ["image"]) == [{"image": name} for name in names]
+
+
 def test_a_spilled_table_is_unreadable_without_its_reference(bucket):
     tables = [pa.table({"locator": ["https://a.test/?token=hunter2"] * n}) for n in (3, 0, 500)]
     references = spill.spill(Partition(Location(bucket), "fish"), tables)

@@ -1,7 +1,6 @@
 """What is stored of a keyword's photos, and which of it still holds for the source's listing."""
 
 import hashlib
-import json
 from functools import cached_property
 from itertools import islice
 
@@ -84,7 +83,9 @@ class Inventory:
         batch = np.repeat(np.arange(len(sizes)), sizes)
         is_stale = np.array([not name.startswith(self._job.keys.ingest) for name in self.batches])
         outdated = np.bincount(batch[~current], minlength=len(sizes))
-        preference = np.argsort(np.lexsort((-sizes, outdated, is_stale)))
+        files = (self._job.partition.cuts(name, 0, self._job.keys.cut) for name in self.batches)
+        is_uncut = np.array([file.below not in self.found for file in files])
+        preference = np.argsort(np.lexsort((-sizes, is_uncut, outdated, is_stale)))
         rows = rows[np.argsort(preference[batch[rows]], kind="stable")]
         photos, first = np.unique(listed[rows], return_index=True)
         held = np.full(len(self.listed), -1)
@@ -137,24 +138,24 @@ def _contents(job: Job, listed: pa.Table) -> pa.Array:
     """The SHA-256 of each readable file, noted under its stamp so that it is read only once."""
     if not listed:
         return pa.array([], pa.string())
-    source, noted = open_source(job.source), job.partition.hashes.read_json() or {}
+    source, stamps = open_source(job.source), listed.select(["image", "version"])
+    known = pa.nulls(len(listed), pa.string())
+    if noted := parquet.read_if_whole(job.partition.hashes):
+        noted = noted.take(pc.index_in(listed["image"], noted["image"]))
+        is_same = pc.equal(noted["version"], listed["version"])
+        known = pc.if_else(is_same, noted["sha256"], None).combine_chunks()
 
-    def hashed(item: Item) -> tuple[Item, str | None]:
-        version, known = noted.get(item.image, (None, ""))
-        if version == item.version:
-            return item, known
+    def sha256(item: Item) -> str | None:
         if isinstance(data := attempt(source.read, item), PhotoError):
             # A file that is refused, as for its size, has changed.
-            return item, None if data.status in PASSING_STATUSES else ""
-        return item, hashlib.sha256(data).hexdigest()
+            return None if data.status in PASSING_STATUSES else ""
+        return hashlib.sha256(data).hexdigest()
 
-    items = (Item(**row) for part in listed.to_batches(ITEMS_AT_ONCE) for row in part.to_pylist())
-    now, contents = {}, []
-    for each in prefetched(hashed, items, lambda item: item.size):
-        item, sha256 = each.result()
-        contents.append(sha256)
-        if sha256 is not None:
-            now[item.image] = [item.version, sha256]
-    if now != noted:
-        job.partition.hashes.write(json.dumps(now).encode())
-    return pa.array(contents, pa.string())
+    if not known.null_count:
+        return known
+    parts = listed.filter(known.is_null()).to_batches(ITEMS_AT_ONCE)
+    items = (Item(**row) for part in parts for row in part.to_pylist())
+    read = (each.result() for each in prefetched(sha256, items, lambda item: item.size))
+    contents = pc.replace_with_mask(known, known.is_null(), pa.array(read, pa.string()))
+    parquet.write(job.partition.hashes, stamps.append_column("sha256", contents))
+    return contents
