@@ -16,9 +16,9 @@ from salientshape.results import Results
 from salientshape.supervised.evaluation import Evaluation, evaluate
 from salientshape.supervised.labels import Labels
 from salientshape_ops.ranking.pruning import HAS_OBJECT
-from salientshape_ops.ranking.relevance import relevance
 from salientshape_ops.shape.sketch import SketchError
 from salientshape_ops.vectors import stacked
+from tests.support.summaries import relevance
 
 TOP, EXEMPLARS = 20, 50
 OBJECTS, RIVALS, OTHERS = 54, 81, 135  # 20%, 30% and 50%.

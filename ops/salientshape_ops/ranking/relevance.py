@@ -4,7 +4,6 @@ The object is the largest group of alike photos, unless a sketch or a person's v
 another. Likeness is measured against ordinary photos, so all photos may belong to it, or none.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -80,28 +79,16 @@ class Relevance:
         return sigmoid(_log_odds(chances) + pull)
 
 
-def relevance(
-    summaries: Array,
-    distances: Array | None = None,
-    verdicts: Array | None = None,
-    given: Array | None = None,
-) -> Array:
-    """(N,) chance that each photo shows the keyword's object, in time linear in N.
+def learn(
+    summaries: Array, distances: Array | None, verdicts: Array, given: Array | None, sample: Array
+) -> tuple[Relevance, Array]:
+    """Fit on the `sample` of N photos, and give each one's chance of showing the keyword's object.
 
     `summaries` is (N, D), with zeros for a photo that has none. `distances` are the photos' shape
     distances to the keyword's sketch, NaN where unknown. `verdicts` holds 1 for a photo that a
     person kept, -1 for one rejected, and otherwise 0. Chances that are `given`, by a model that
     read the keyword, are only corrected by the verdicts.
     """
-    verdicts = np.zeros(len(summaries), np.int8) if verdicts is None else np.asarray(verdicts)
-    sample = sample_of(np.asarray(summaries.any(axis=1)), verdicts)
-    return learn(summaries, distances, verdicts, given, sample)[1]
-
-
-def learn(
-    summaries: Array, distances: Array | None, verdicts: Array, given: Array | None, sample: Array
-) -> tuple[Relevance, Array]:
-    """Fit on the `sample` of these photos, and give the chances of them all."""
     near, said = (None if each is None else each[sample] for each in (distances, given))
     fitted = fit_relevance(summaries[sample], near, verdicts[sample], said)
     chances = fitted.chances(summaries, given)
@@ -118,7 +105,7 @@ def sample_of(known: Array, verdicts: Array) -> Array:
 def fit_relevance(
     summaries: Array, distances: Array | None, verdicts: Array, given: Array | None = None
 ) -> Relevance:
-    """Learn from the photos of `sample_of`. The arguments are as for `relevance`."""
+    """Learn from the photos of `sample_of`. The arguments are as for `learn`."""
     line, ceiling = None, 1.0
     chances = np.full(len(summaries), UNJUDGED) if given is None else given
     if given is None and len(summaries) >= FEWEST:
@@ -135,11 +122,6 @@ def fit_relevance(
 
 def obeyed(chances: Array, verdicts: Array) -> Array:
     return np.where(verdicts == 0, chances, verdicts > 0)
-
-
-def signs(verdicts: Iterable[str | None]) -> Array:
-    """Verdicts of "keep", "reject" or None, as `relevance` takes them."""
-    return np.array([(each == "keep") - (each == "reject") for each in verdicts], np.int8)
 
 
 def _chances(log_odds: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from salientshape_ops.ranking.pruning import HAS_OBJECT
 from salientshape_ops.types import Array
-from salientshape_ops.vectors import evenly_spaced, sigmoid, unit
+from salientshape_ops.vectors import sigmoid, unit
 
 # Chosen on the benchmark's drawings. Precision there is nearly flat around these values.
 VOTERS = 200
@@ -63,17 +63,6 @@ def fit_vote(
     winners = _winners(points, distances[voters], unit(census), bias)
     direction = unit(winners @ points)
     return Vote(direction, max(winners @ points @ direction, 1e-6), float(winners @ chances))
-
-
-def voted(summaries: Array, relevance: Array, photos: Array, distances: Array) -> Array:
-    """The `distances` of these `photos`, raised for those unlike the kind that wins the vote.
-
-    `summaries` (N, D) and `relevance` (N,) cover all photos. Within a kind, the sketch chooses the
-    pose.
-    """
-    matched, census = (summaries[photos], relevance[photos]), evenly_spaced(len(summaries), CENSUS)
-    vote = fit_vote(*matched, distances, summaries[census], relevance[census])
-    return distances * vote.penalties(*matched)
 
 
 def _winners(voters: Array, distances: Array, census: Array, bias: Array) -> Array:

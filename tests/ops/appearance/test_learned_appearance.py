@@ -7,11 +7,11 @@ from salientshape.demo import painting
 from salientshape_ops.appearance.base import Example
 from salientshape_ops.appearance.learned.features import FINE, features, patches, projected
 from salientshape_ops.appearance.learned.model import LearnedAppearance
-from salientshape_ops.ranking.relevance import relevance
 from salientshape_ops.saliency.learned.network import look
 from salientshape_ops.scaling import resized
 from salientshape_ops.vectors import unit
 from salientshape_ops.weights import bundled_weights
+from tests.support.summaries import relevance
 
 
 def painted(keyword, count, shows_object=True):

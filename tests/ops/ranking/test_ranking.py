@@ -10,11 +10,10 @@ from hypothesis import strategies as st
 from salientshape_ops.ranking.fits import fits
 from salientshape_ops.ranking.pruning import Pruning
 from salientshape_ops.ranking.rank import FEWEST, STAGES, Candidates, order_of, prune
-from salientshape_ops.ranking.relevance import relevance
 from salientshape_ops.shape.describe import SHAPE
 from salientshape_ops.shape.matching import match
 from tests.support.drawings import shape_of
-from tests.support.summaries import summaries_of
+from tests.support.summaries import relevance, summaries_of
 
 NO_SKETCH = np.zeros(0, SHAPE)
 KEEP_ALL = Pruning(1, 1, 1, 1, 1, 1)

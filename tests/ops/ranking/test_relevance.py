@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
 from salientshape_ops.ranking import groups
-from salientshape_ops.ranking.relevance import FEWEST, MOST_FITTED, relevance, signs
+from salientshape_ops.ranking.relevance import FEWEST, MOST_FITTED
 from salientshape_ops.vectors import unit
-from tests.support.summaries import DEPTH, KINDS, mixed, summaries_of
+from tests.support.summaries import DEPTH, KINDS, mixed, relevance, summaries_of
 
 
 def accuracy(chances, wanted):
@@ -99,7 +99,7 @@ def test_given_chances_stand_but_for_the_verdicts_and_their_look_alikes():
     summaries[1] = summaries[0]
     said = np.full(50, 0.9)
     assert np.array_equal(relevance(summaries, given=said), said)
-    chances = relevance(summaries, None, signs(["reject"] + [None] * 49), said)
+    chances = relevance(summaries, None, [-1] + [0] * 49, said)
     assert (chances < 0.5).tolist() == [True, True] + [False] * 48
 
 

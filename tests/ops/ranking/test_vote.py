@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
-from salientshape_ops.ranking.vote import voted
+from salientshape_ops.ranking.vote import fit_vote
 from tests.support.summaries import mixed
 
 
 def best(summaries, relevance, distances, top=20):
-    return np.argsort(voted(summaries, relevance, np.arange(len(distances)), distances))[:top]
+    vote = fit_vote(summaries, relevance, distances, summaries, relevance)
+    return np.argsort(distances * vote.penalties(summaries, relevance))[:top]
 
 
 @pytest.mark.parametrize("drawn", [0, 1], ids=["the keyword's object", "a rarer one"])
