@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
-from salientshape.errors import PhotoError, UsageError
+from salientshape.errors import PhotoError
 from salientshape.files.filesystems import CONCURRENCY
 from salientshape.files.prefetch import prefetched
 from salientshape.processes.child import S, on_photos
@@ -150,8 +150,6 @@ def local_executor(job: Job, count: int | None, load: float) -> Iterator[Executo
             from dask.system import CPU_COUNT  # It heeds a container's quota.
 
             count = min(count, CPU_COUNT)
-    if count < 1:
-        raise UsageError("workers must be at least 1.")
     gate, owners = Gate(), ThreadPoolExecutor(count)  # Each of these threads has one process.
     try:
         # With two tasks for each process, one of them can wait for storage while the other works.
