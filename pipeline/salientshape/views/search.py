@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from salientshape.files.storage import concurrently
 from salientshape.images.drawings import poses
+from salientshape.store.columns import flags
 from salientshape.views.loaded import LINKS, LoadedKeyword, flattened
 from salientshape_ops.ranking.vote import CENSUS, VOTERS, fit_vote
 from salientshape_ops.shape.describe import MOST_OBJECTS, SHAPE
@@ -94,7 +95,7 @@ def _searched(keyword: LoadedKeyword) -> Array:
     table = keyword.table()
     left_out = [table[link].is_valid() for link in LINKS]
     left_out += [pc.not_equal(table["status"], "ok"), pc.equal(table["verdict"], "reject")]
-    return ~np.any([each.fill_null(False).to_numpy() for each in left_out], axis=0)
+    return ~np.any([*map(flags, left_out)], axis=0)
 
 
 def _opened(keyword: LoadedKeyword) -> Iterator[pa.Table]:

@@ -11,17 +11,16 @@ import pyarrow.compute as pc
 from salientshape.errors import PASSING_STATUSES, PhotoError
 from salientshape.files.prefetch import prefetched
 from salientshape.files.storage import concurrently
-from salientshape.processes.chunks import attempt, chunks
+from salientshape.processes.chunks import attempt
 from salientshape.run.job import LISTING, Job
 from salientshape.run.planning.renaming import present_names
 from salientshape.sources.base import Item
 from salientshape.sources.kinds import open_source
 from salientshape.store import parquet
+from salientshape.store.columns import BLOCK, batched, flags
 from salientshape.store.photos import read_ingest
 from salientshape.store.schema import INGEST, PHOTOS_SIZE_KEY
 from salientshape_ops.types import Array
-
-ITEMS_AT_ONCE = 16_384  # That are Python objects.
 
 _STORED = ["image", "version", "status", "sha256"]
 _OUTCOME = ["image", "status", "sha256"]
@@ -33,8 +32,7 @@ class Inventory:
     def __init__(self, job: Job) -> None:
         self._job = job
         items = islice(open_source(job.source).items(), job.source.limit)
-        parts = chunks(items, lambda _: 1, ITEMS_AT_ONCE)
-        tables = [pa.table([*zip(*part, strict=True)], LISTING) for part in parts]
+        tables = [pa.table([*zip(*part, strict=True)], LISTING) for part in batched(items)]
         self.listed = pa.concat_tables([LISTING.empty_table(), *tables]).sort_by("image")
         self.found = job.partition.files()
 
@@ -115,7 +113,7 @@ class Inventory:
         """
         stored, listed = self.stored, self.stored["listed"].to_numpy()
         versions = self.listed["version"].take(pa.array(listed, mask=listed < 0))
-        same = pc.equal(stored["version"], versions).fill_null(False).to_numpy().copy()
+        same = flags(pc.equal(stored["version"], versions))
         was_read = stored["sha256"].is_valid().to_numpy() & (listed >= 0)
         rows = np.flatnonzero(was_read & ~np.isin(listed, listed[same & was_read]))
         photos, photo = np.unique(listed[rows], return_inverse=True)
@@ -153,7 +151,7 @@ def _contents(job: Job, listed: pa.Table) -> pa.Array:
 
     if not known.null_count:
         return known
-    parts = listed.filter(known.is_null()).to_batches(ITEMS_AT_ONCE)
+    parts = listed.filter(known.is_null()).to_batches(BLOCK)
     items = (Item(**row) for part in parts for row in part.to_pylist())
     read = (each.result() for each in prefetched(sha256, items, lambda item: item.size))
     contents = pc.replace_with_mask(known, known.is_null(), pa.array(read, pa.string()))

@@ -13,11 +13,12 @@ from salientshape.files.digest import digest
 from salientshape.run.events import Changes, Finished
 from salientshape.run.guards import refuse_namesake, refuse_shrink
 from salientshape.run.job import Batch, Job, Plan, Sketches
-from salientshape.run.planning.inventory import ITEMS_AT_ONCE, Inventory, deserves_retry
+from salientshape.run.planning.inventory import Inventory, deserves_retry
 from salientshape.run.planning.packing import Pack, new_packs, stored_packs, with_small_merged
 from salientshape.run.publish import republish
 from salientshape.run.spill import spill
 from salientshape.store import lock
+from salientshape.store.columns import BLOCK
 from salientshape.store.corrections import CorrectionLog
 from salientshape_ops.types import Array
 
@@ -33,7 +34,7 @@ def plan_keyword(job: Job, sketches: Sketches, spread: int) -> Plan | Finished:
         job.keys.ingest, job.keys.result, sketches.rows, job.prompt, job.avoid, corrections.key
     )
     places = (repr(job.source), job.truth, partition.root.url)
-    parts = listed.drop_columns("locator").to_batches(ITEMS_AT_ONCE)
+    parts = listed.drop_columns("locator").to_batches(BLOCK)
     key = digest(asked, places, [digest(each.to_pydict()) for each in parts])
 
     record = partition.record() if found else None
