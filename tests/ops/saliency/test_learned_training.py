@@ -52,7 +52,7 @@ def test_training_from_scratch_is_repeatable_and_takes_degenerate_photos(monkeyp
     one, other = (fitting.fit(examples, steps=3) for _ in range(2))
     assert set(one) == {"decoder", "guide", "refiner"}
     assert all(np.array_equal(one[name], other[name]) for name in one)
-    photo, evidence = examples[0].photo, np.zeros((4, 4), np.float32)
+    photo, evidence = examples[0].photo, np.ones((4, 4), np.float32)
     first = learned.cut(photo, one)
     own, shipped = (learned.recut(photo, first, evidence, 0.6, each) for each in (one, None))
     assert not np.array_equal(own.saliency, shipped.saliency)
