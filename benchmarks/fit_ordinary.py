@@ -1,6 +1,7 @@
 """Refit what the package knows of ordinary photos: `python -m benchmarks.fit_ordinary DATA`.
 
 It reads DATA/train alone, and must be run again when the backbone or DINOv2's patches change.
+New spaces make stored priors and summaries wrong, so they need a new format and a migration.
 """
 
 import argparse
