@@ -18,15 +18,8 @@ import pyarrow as pa
 
 from salientshape.errors import SalientShapeError, StorageError, UsageError
 from salientshape.export.ledger import Ledger, own_checksums
-from salientshape.files.manifest import (
-    FILES,
-    MANIFEST,
-    SET_ASIDE,
-    DamagedManifestError,
-    Header,
-    Manifest,
-    read_manifest,
-)
+from salientshape.files.manifest import FILES, DamagedManifestError, Header, Manifest, read_manifest
+from salientshape.files.marks import MANIFEST, SET_ASIDE
 from salientshape.files.outputs import folded, refuse_file_as_folder, remove_if_empty
 from salientshape.files.scanning import scan
 from salientshape.files.storage import Location, absolute, concurrently

@@ -4,10 +4,8 @@ It is a Parquet file, so that millions of paths need not become Python objects. 
 rows of one `kind`, and the footer has the `Header`. Earlier releases wrote all of it as JSON.
 """
 
-import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -16,10 +14,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
+from salientshape.files.marks import MANIFEST
 from salientshape.files.storage import Location
 
-MANIFEST = ".salientshape-export"
-SET_ASIDE = "_earlier"  # The folder beside it for listed files that could not be made again.
 ROWS_PER_GROUP = 65_536
 
 FILES = pa.schema(dict.fromkeys(("path", "sha256", "incoming"), pa.string()))
@@ -116,13 +113,3 @@ def _from_json(data: bytes) -> tuple[Manifest, pa.Table]:
     splits = pa.table([[*old.splits], [*old.splits.values()]], schema=SPLITS)
     manifest = Manifest(header, pa.table([old.merged], schema=MERGED), splits)
     return manifest, pa.table(files, schema=FILES)
-
-
-def exported_below(root: Location, paths: Iterable[str]) -> Iterator[str]:
-    """The files of the exports in sub-folders of `root`, given the `paths` of all its files."""
-    for folder, name in map(posixpath.split, paths):
-        if folder and name == MANIFEST:
-            with suppress(FileNotFoundError, DamagedManifestError):
-                for chunk in read_manifest(root / folder)[1]["path"].chunks:
-                    for file in chunk.to_pylist():
-                        yield from (f"{folder}/{file}", f"{folder}/{SET_ASIDE}/{file}")

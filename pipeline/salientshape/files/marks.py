@@ -3,6 +3,9 @@
 import struct
 import zlib
 
+MANIFEST = ".salientshape-export"  # The file that marks a folder as an export.
+SET_ASIDE = "_earlier"  # The folder beside it for listed files that could not be made again.
+
 MARKED_WITHIN = 256  # Bytes from the start of a file.
 
 _SOFTWARE = b"Software\0salientshape"

@@ -1,13 +1,30 @@
 """A `Location` as a read-only fsspec file system, so that DuckDB's requests have its retries."""
 
+import threading
+from collections import defaultdict
+from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import IO, Any
+from functools import partial
+from typing import IO, Any, cast
 
 from fsspec import AbstractFileSystem
 
 from salientshape.errors import StorageError
 from salientshape.files.ranges import Ranges
 from salientshape.files.storage import Location
+
+
+class _PerThread:
+    """A file with a position for each thread, since DuckDB's threads seek and read it at once.
+
+    They are not Python's threads, so a `threading.local` may not outlast a call.
+    """
+
+    def __init__(self, opened: Callable[[], IO[bytes]]) -> None:
+        self._files: defaultdict[int, IO[bytes]] = defaultdict(opened)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._files[threading.get_ident()], name)
 
 
 class Mounted(AbstractFileSystem):
@@ -46,7 +63,8 @@ class Mounted(AbstractFileSystem):
 
     def _open(self, path: str, *_: Any, **__: Any) -> IO[bytes]:
         file = self._file(path)
-        return Ranges(lambda *span: self._noting(file.read, *span), self.size(path)).buffered()
+        read, size = partial(self._noting, file.read), self.size(path)
+        return cast(IO[bytes], _PerThread(lambda: Ranges(read, size).buffered()))
 
     def _noting(self, request: Any, *arguments: int) -> Any:
         try:

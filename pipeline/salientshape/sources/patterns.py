@@ -1,7 +1,9 @@
 """Globs and brace ranges in a source's URL, and the files that they name."""
 
+import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -10,7 +12,7 @@ import bracex
 from fsspec.utils import glob_translate
 
 from salientshape.errors import StorageError, UsageError
-from salientshape.files.manifest import exported_below
+from salientshape.files.marks import MANIFEST, SET_ASIDE
 from salientshape.files.redaction import explain, redact
 from salientshape.files.storage import Location, concurrently, split_chain
 from salientshape.sources.base import file_version, is_hidden, storable
@@ -74,7 +76,7 @@ def files_below(root: Location, pattern: str) -> dict[str, dict[str, Any]]:
     found = root.patient().files(
         pattern.count("/") + 1 if pattern and "**" not in pattern else None
     )
-    exported = set(() if pattern else exported_below(root, found))
+    exported = set(() if pattern else _exported_below(root, found))
     names = sorted(found.keys() - exported)
     return {name: found[name] for name in names if matches(name) and not is_hidden(name)}
 
@@ -109,6 +111,18 @@ def last_name(url: str) -> str:
     path = _parts(redact(url))[1]
     name = path.rstrip("/").rpartition("/")[2]
     return storable(unquote(name) if is_web(path) else name)
+
+
+def _exported_below(root: Location, paths: Iterable[str]) -> Iterator[str]:
+    """The files of the exports in sub-folders of `root`, given the `paths` of all its files."""
+    for folder, name in map(posixpath.split, paths):
+        if folder and name == MANIFEST:
+            from salientshape.files import manifest  # It loads pyarrow.
+
+            with suppress(FileNotFoundError, manifest.DamagedManifestError):
+                for chunk in manifest.read_manifest(root / folder)[1]["path"].chunks:
+                    for file in chunk.to_pylist():
+                        yield from (f"{folder}/{file}", f"{folder}/{SET_ASIDE}/{file}")
 
 
 def _parts(url: str) -> tuple[str, str, str, str]:

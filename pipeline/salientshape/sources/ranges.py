@@ -4,13 +4,13 @@ import io
 import tempfile
 import threading
 import weakref
-import zlib
 from functools import lru_cache
 from gzip import BadGzipFile
 from lzma import LZMAError
 from typing import IO, Any
 
 from fsspec.compression import compr
+from isal import isal_zlib
 
 from salientshape.errors import SalientShapeError
 from salientshape.files.ranges import Ranges
@@ -98,7 +98,7 @@ def _next_block(stream: IO[bytes]) -> bytes:
     """Damaged compression ends the copy early, and the reader of the copy reports that."""
     try:
         return stream.read(1 << 16)
-    except (EOFError, zlib.error, LZMAError):
+    except (EOFError, isal_zlib.error, LZMAError):  # fsspec unpacks gzip with ISA-L.
         return b""
     except OSError as error:
         if isinstance(error, BadGzipFile) or str(error) == "Invalid data stream":  # bz2's.

@@ -61,7 +61,7 @@ def test_features_agree_with_the_plain_network():
 def test_the_words_choose_the_object(examples, text, shown):
     found, summaries = examples
     chosen = MODEL.representatives(summaries, Words(text))
-    chances = MODEL.relevance(summaries, chosen, [found[i].photo for i in chosen], Words(text))
+    chances, _ = MODEL.relevance(summaries, chosen, [found[i].photo for i in chosen], Words(text))
     assert np.array_equal(chances >= 0.5, np.repeat([0, 1], 4) == shown)
 
 

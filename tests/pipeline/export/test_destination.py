@@ -13,7 +13,7 @@ import yaml
 
 from salientshape import ExportError, Results, SalientShapeError, StorageError, UsageError
 from salientshape.export.destination import STAGING, Destination
-from salientshape.files.manifest import MANIFEST
+from salientshape.files.marks import MANIFEST
 from salientshape.files.scanning import scan
 from salientshape.files.storage import Location
 from tests.pipeline.export.support import contents, images, rewrite

@@ -8,7 +8,7 @@ import pytest
 from salientshape import Results, SalientShapeError, UsageError
 from salientshape.export.segment import make_cutter, segment_files
 from salientshape.export.selection import select
-from salientshape.files.manifest import MANIFEST
+from salientshape.files.marks import MANIFEST
 from salientshape.sources.archive import Archive
 from salientshape.sources.folder import Folder
 from tests.pipeline.export.support import images, rewrite

@@ -17,7 +17,7 @@ from salientshape.export import tasks
 from salientshape.export.destination import STAGING
 from salientshape.export.segment import make_cutter, segment_files
 from salientshape.files import probes
-from salientshape.files.manifest import MANIFEST
+from salientshape.files.marks import MANIFEST
 from tests.pipeline.export.support import contents
 from tests.support.commands import COMMAND, run_serially, started
 from tests.support.minio import wait_until
