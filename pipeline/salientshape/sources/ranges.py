@@ -22,6 +22,8 @@ MAX_UNPACKED_BYTES = 4_000_000_000
 KEPT_COPIES = 8
 REMOTE_BLOCK = 4 << 20  # About what a connection carries during one request's latency.
 
+# fsspec unpacks gzip with ISA-L, whose type hints take its error for an instance.
+_DAMAGE: tuple[Any, ...] = (EOFError, isal_zlib.error, LZMAError)
 _COMPRESSIONS = {"gz": "gzip", "tgz": "gzip", "bz2": "bz2", "tbz2": "bz2", "xz": "xz", "txz": "xz"}
 _copying = threading.Lock()
 
@@ -98,7 +100,7 @@ def _next_block(stream: IO[bytes]) -> bytes:
     """Damaged compression ends the copy early, and the reader of the copy reports that."""
     try:
         return stream.read(1 << 16)
-    except (EOFError, isal_zlib.error, LZMAError):  # fsspec unpacks gzip with ISA-L.
+    except _DAMAGE:
         return b""
     except OSError as error:
         if isinstance(error, BadGzipFile) or str(error) == "Invalid data stream":  # bz2's.
