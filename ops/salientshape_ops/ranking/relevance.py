@@ -109,7 +109,10 @@ def fit_relevance(
     line, ceiling = None, 1.0
     chances = np.full(len(summaries), UNJUDGED) if given is None else given
     if given is None and len(summaries) >= FEWEST:
-        log_odds, line, common = _choose(unit(summaries), distances, verdicts)
+        log_odds, line, common = _choose(unit(summaries), distances, np.zeros_like(verdicts))
+        # Verdicts that only confirm the choice must not narrow it to the kept photos' look-alikes.
+        if verdicts.any() and (not common or (verdicts * log_odds < 0).any()):
+            log_odds, line, common = _choose(unit(summaries), distances, verdicts)
         ceiling = 1.0 if common else NO_OBJECT
         chances = ceiling * _chances(log_odds)
     judged = np.flatnonzero(verdicts)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
 from salientshape_ops.ranking import groups
-from salientshape_ops.ranking.relevance import FEWEST, MOST_FITTED
+from salientshape_ops.ranking.relevance import FEWEST, MOST_FITTED, learn
 from salientshape_ops.vectors import unit
 from tests.support.summaries import DEPTH, KINDS, mixed, relevance, summaries_of
 
@@ -57,6 +57,14 @@ def test_a_few_verdicts_turn_a_keyword_to_the_smaller_class(keeps, rejects):
     verdicts[np.flatnonzero(labels == 1)[:keeps]] = 1
     verdicts[np.flatnonzero(labels == 0)[:rejects]] = -1
     assert accuracy(relevance(summaries, None, verdicts), labels == 1) >= 0.99
+
+
+def test_verdicts_that_confirm_the_choice_leave_it_as_it_is():
+    summaries, labels = mixed([120], 150)
+    verdicts = np.where(np.arange(len(labels)) < 20, 2 * (labels == 0) - 1, 0)
+    everyone = np.arange(len(labels))
+    plain, judged = (learn(summaries, None, v, None, everyone)[0] for v in (0 * verdicts, verdicts))
+    assert np.array_equal(plain.line, judged.line)
 
 
 def test_rejecting_look_alikes_does_not_reject_the_object():
