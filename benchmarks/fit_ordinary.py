@@ -1,13 +1,13 @@
 """Refit what the package knows of ordinary photos: `python -m benchmarks.fit_ordinary DATA`.
 
 It reads DATA/train alone, and must be run again when the backbone or DINOv2's patches change.
-New spaces make stored priors and summaries wrong, so they need a new format and a migration.
+New `spaces` make stored priors and summaries wrong, so they need a new format and a migration.
 """
 
 import argparse
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import resources
 from pathlib import Path
 
@@ -15,6 +15,7 @@ import cv2
 import numpy as np
 
 from benchmarks import pictures
+from salientshape_ops.appearance.base import Features
 from salientshape_ops.appearance.coverage import salient_patches
 from salientshape_ops.appearance.learned import features
 from salientshape_ops.appearance.neural.model import NeuralAppearance, centred
@@ -24,7 +25,10 @@ from salientshape_ops.vectors import evenly_spaced, quantised, unit
 
 PER_CLASS = 4  # A class with many training photos is no more ordinary for that.
 PHOTOS, PATCH_PHOTOS, PICTURES_PER_STYLE = 2400, 400, 100
-STORED_SUMMARIES, STORED_OBJECTS = 800, 100
+STORED_OBJECTS = 100
+# Stored summaries of photos as they come, of places, and of each kind of made-up picture.
+PLAIN_SUMMARIES, PLACE_SUMMARIES, MADE_SUMMARIES = 600, 100, 150
+PLACES = "sun_"  # DUTS-TR's photos from the SUN database.
 # People stand beside many a keyword's object, but are rare in DUTS-TR. So the stored objects also
 # have photos from these classes, which show them: rugby, volleyball, basketball, harmonica,
 # sombrero, neck brace, groom, ballplayer, ski and violin.
@@ -41,20 +45,24 @@ SUMMARY_WHITENING, PATCH_WHITENING = 0.2, 0.25
 
 
 def ordinary_photos(train: Path) -> list[Path]:
+    return _some(balanced_photos(train, PER_CLASS), PHOTOS)
+
+
+def balanced_photos(train: Path, per_class: int) -> list[Path]:
     seen: Counter[str] = Counter()
     paths = []
     for path in sorted((train / "images").iterdir()):
         name = match[0] if (match := re.match(r"n\d{8}", path.name)) else path.name
         seen[name] += 1
-        paths += [path] if seen[name] <= PER_CLASS else []
-    return _some(paths, PHOTOS)
+        paths += [path] if seen[name] <= per_class else []
+    return paths
 
 
-def fit_learned(paths: Sequence[Path]) -> None:
+def fit_spaces(paths: Sequence[Path]) -> None:
     sampled = set(_some(paths, PATCH_PHOTOS))
     pooled, fine, coarse = [], [], []
     for path in paths:
-        view = look(_read(path)[0])
+        view = look(read_labelled(path)[0])
         pooled.append(unit(view.coarse.mean(axis=(0, 1))))
         if path in sampled:
             fine.append(view.fine.reshape(-1, view.fine.shape[-1]))
@@ -62,24 +70,30 @@ def fit_learned(paths: Sequence[Path]) -> None:
     spaces = _summary_space(np.array(pooled), _styles(paths))
     spaces |= _patch_space("fine", np.concatenate(fine), features.FINE)
     spaces |= _patch_space("coarse", np.concatenate(coarse), features.COARSE)
-    _save("appearance/learned/spaces", **{k: v.astype(np.float16) for k, v in spaces.items()})
+    save("appearance/learned/spaces", **{k: v.astype(np.float16) for k, v in spaces.items()})
 
-    summaries = features.projected(np.array(_some(pooled, STORED_SUMMARIES)), "summary", spaces)
-    _save("ranking/ordinary", summaries=quantised(summaries, STORED_STEPS))
-    objects = []
-    for photo, mask in map(_read, _objects(paths)):
-        view = look(photo)
-        dense = features.features(view.fine, view.coarse, spaces).dense
-        objects.append(salient_patches(features.patches(dense, spaces), mask))
-    _save("appearance/learned/ordinary", patches=quantised(np.array(objects), STORED_STEPS))
+
+def fit_learned(paths: Sequence[Path]) -> None:
+    summaries = np.array([features_of(each).summary for each in _search_results(paths)], float)
+    save("ranking/ordinary", summaries=quantised(summaries, STORED_STEPS))
+    objects = [
+        salient_patches(features.patches(features_of(photo).dense), mask)
+        for photo, mask in map(read_labelled, _objects(paths))
+    ]
+    save("appearance/learned/ordinary", patches=quantised(np.array(objects), STORED_STEPS))
+
+
+def features_of(photo: Photo) -> Features:
+    view = look(photo)
+    return features.features(view.fine, view.coarse)
 
 
 def fit_neural(paths: Sequence[Path]) -> None:
     model = NeuralAppearance(precision="fp32")
-    found = [(model.features([p])[0].dense, m) for p, m in map(_read, _objects(paths))]
+    found = [(model.features([p])[0].dense, m) for p, m in map(read_labelled, _objects(paths))]
     mean = np.mean([unit(dense).mean(axis=(0, 1)) for dense, _ in found], axis=0)
     objects = np.array([salient_patches(centred(dense, mean), mask) for dense, mask in found])
-    _save("appearance/neural/ordinary", mean=mean, patches=quantised(objects, STORED_STEPS))
+    save("appearance/neural/ordinary", mean=mean, patches=quantised(objects, STORED_STEPS))
 
 
 def _objects(paths: Sequence[Path]) -> list[Path]:
@@ -87,14 +101,31 @@ def _objects(paths: Sequence[Path]) -> list[Path]:
     return [*_some(paths, STORED_OBJECTS), *(path for each in people for path in each)]
 
 
-def _styles(paths: Sequence[Path]) -> Array:
-    """(styles, pictures, channels) pooled features, the drawn styles first."""
-    random, size = np.random.default_rng(0), (pictures.SIDE, pictures.SIDE)
+def _search_results(paths: Sequence[Path]) -> Iterator[Photo]:
+    """Any web search returns many crowds and views, which must not pass for a common object."""
+    everything, random = sorted(paths[0].parent.iterdir()), np.random.default_rng(0)
+    people = _drawing([each for each in everything if each.name.startswith(PEOPLE)], random)
+    places = [each for each in everything if each.name.startswith(PLACES)]
+    for path in (*_some(paths, PLAIN_SUMMARIES), *_some(places, PLACE_SUMMARIES)):
+        yield read_labelled(path)[0]
+    for _ in range(MADE_SUMMARIES):
+        yield pictures.mosaic(people, random)
+        yield pictures.corner(_drawing(places, random), random)
 
+
+def _drawing(paths: Sequence[Path], random: np.random.Generator) -> pictures.Draw:
     def draw() -> tuple[Photo, Mask]:
-        photo, mask = _read(paths[random.integers(len(paths))])
+        photo, mask = read_labelled(paths[random.integers(len(paths))])
+        size = (pictures.SIDE, pictures.SIDE)
         return cv2.resize(photo, size), cv2.resize(mask.view(np.uint8), size) > 0
 
+    return draw
+
+
+def _styles(paths: Sequence[Path]) -> Array:
+    """(styles, pictures, channels) pooled features, the drawn styles first."""
+    random = np.random.default_rng(0)
+    draw = _drawing(paths, random)
     return unit(
         np.array(
             [
@@ -134,20 +165,22 @@ def _some(items: Sequence, count: int) -> list:
     return [items[index] for index in evenly_spaced(len(items), count)]
 
 
-def _read(path: Path) -> tuple[Photo, Mask]:
+def read_labelled(path: Path) -> tuple[Photo, Mask]:
     truth = cv2.imread(str(path.parents[1] / "masks" / f"{path.stem}.png"), cv2.IMREAD_GRAYSCALE)
     return cv2.imread(str(path), cv2.IMREAD_COLOR_RGB), truth > 127
 
 
-def _save(name: str, **arrays: Array) -> None:
+def save(name: str, **arrays: Array) -> None:
     np.savez_compressed(str(resources.files("salientshape_ops") / f"{name}.npz"), **arrays)
 
 
 if __name__ == "__main__":
-    fits = {"learned": fit_learned, "neural": fit_neural}
+    fits = {"spaces": fit_spaces, "learned": fit_learned, "neural": fit_neural}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="folder with train/images and train/masks")
-    parser.add_argument("models", nargs="*", help="learned, neural, or by default both")
+    parser.add_argument(
+        "models", nargs="*", help="spaces, learned or neural; by default the last two"
+    )
     arguments = parser.parse_args()
-    for model in arguments.models or fits:
+    for model in arguments.models or ("learned", "neural"):
         fits[model](ordinary_photos(arguments.data / "train"))

@@ -14,6 +14,7 @@ from salientshape_ops.vectors import sigmoid, unit
 # Chosen on the benchmark's drawings. Precision there is nearly flat around these values.
 VOTERS = 200
 GOOD_MATCH, FALL = 20, 0.25  # A vote falls by e with each such share of the 20th match's distance.
+EXPECTATION = 3.5  # It grows by e to this power times the photo's cosine with the expected summary.
 SAME_KIND = (0.35, 0.5)  # Cosines at which two photos begin to be of one kind, and surely are.
 CENSUS = 2000  # Photos that show how common each kind is.
 RARITY = 0.06  # Votes are divided by the root of a kind's share plus this.
@@ -47,11 +48,17 @@ class Vote:
 
 
 def fit_vote(
-    summaries: Array, relevance: Array, distances: Array, census: Array, census_relevance: Array
+    summaries: Array,
+    relevance: Array,
+    distances: Array,
+    census: Array,
+    census_relevance: Array,
+    expected: Array,
 ) -> Vote:
     """Let the `VOTERS` nearest of some matches vote. A summary of zeros has no vote.
 
-    The `census` is the summaries of the keyword's photos at `evenly_spaced(count, CENSUS)`.
+    The `census` is the summaries of the keyword's photos at `evenly_spaced(count, CENSUS)`, and
+    `expected` is the sketches' `expected_summary`.
     """
     known = np.flatnonzero(summaries.any(axis=1))
     voters = known[np.argsort(distances[known], kind="stable")[:VOTERS]]
@@ -60,14 +67,15 @@ def fit_vote(
     points, chances = unit(summaries[voters]), relevance[voters]
     share = np.mean(census_relevance >= HAS_OBJECT)
     bias = 1 + KEYWORD_BIAS * min(share / LARGE_SHARE, 1) ** 2 * chances
-    winners = _winners(points, distances[voters], unit(census), bias)
+    near = distances[voters]
+    fit = (near[0] - near) / (FALL * near[:GOOD_MATCH][-1] + 1e-3)
+    winners = _winners(points, np.exp(fit + EXPECTATION * points @ expected), unit(census), bias)
     direction = unit(winners @ points)
     return Vote(direction, max(winners @ points @ direction, 1e-6), float(winners @ chances))
 
 
-def _winners(voters: Array, distances: Array, census: Array, bias: Array) -> Array:
+def _winners(voters: Array, votes: Array, census: Array, bias: Array) -> Array:
     """Weights, of sum 1, of the `voters` in the kind with the most votes for its size."""
-    votes = np.exp((distances[0] - distances) / (FALL * distances[:GOOD_MATCH][-1] + 1e-3))
     alike = _same_kind(voters @ voters.T)
     share = _same_kind(voters @ census.T).mean(axis=1)
     weights = alike[(bias * (alike @ votes) / np.sqrt(share + RARITY)).argmax()] * votes

@@ -33,7 +33,7 @@ def keyword_graph(task: Task, job: Job, sketches: Sketches, plan: Plan) -> Any:
         return task(enrol, job, [task(survey, *asked, cuts[span]) for span in plan.spans])
 
     def ranked(cuts: list, roster: Any) -> Any:
-        judges = task(fit_judges, job, plan.corrections, roster, copies, words)
+        judges = task(fit_judges, *asked, roster, copies, words)
         scores = [task(score, job, cuts[span], judges) for span in plan.spans]
         known, matches = (roster, copies, judges, scores), []
         if job.settings.ranking == "paper" and sketches.rows:

@@ -11,6 +11,7 @@ from salientshape.stages.cutter import appearance_of
 from salientshape.stages.records import Exemplar
 from salientshape_ops.appearance.base import Example, Recogniser, Words
 from salientshape_ops.duplicates.groups import merits, near_duplicates
+from salientshape_ops.ranking.expectation import expected_summary
 from salientshape_ops.ranking.fits import fits
 from salientshape_ops.ranking.pruning import CASCADE
 from salientshape_ops.ranking.relevance import Relevance, learn
@@ -46,6 +47,7 @@ def best_copies(fingerprints: Sequence[bytes]) -> tuple[Array, Array]:
 
 
 def fitted_judges(
+    silhouettes: Sequence[bytes],
     stored: Sequence[bytes],
     distances: Array,
     verdicts: Array,
@@ -60,7 +62,8 @@ def fitted_judges(
     summaries, matched = stacked(stored), np.isfinite(distances)
     relevance, chances = learn(summaries, distances, verdicts, given, sample)
     voters = summaries[matched], chances[matched], distances[matched]
-    return relevance, fit_vote(*voters, summaries[census], chances[census]), chances
+    expected = expected_summary([*map(encoding.decode_mask, silhouettes)])
+    return relevance, fit_vote(*voters, summaries[census], chances[census], expected), chances
 
 
 def scored(

@@ -12,6 +12,7 @@ from salientshape.files.storage import concurrently
 from salientshape.images.drawings import poses
 from salientshape.store.columns import flags
 from salientshape.views.loaded import LINKS, LoadedKeyword, flattened
+from salientshape_ops.ranking.expectation import expected_summary
 from salientshape_ops.ranking.vote import CENSUS, VOTERS, fit_vote
 from salientshape_ops.shape.describe import MOST_OBJECTS, SHAPE
 from salientshape_ops.shape.index import ShapeIndex
@@ -67,7 +68,8 @@ class Search:
         both = np.concatenate([photos, self._census])
         summaries, relevance, count = self._summaries(both), self._relevance[both], len(photos)
         matched, census = ((summaries[part], relevance[part]) for part in np.s_[:count, count:])
-        distances = distances * fit_vote(*matched, distances, *census).penalties(*matched)
+        vote = fit_vote(*matched, distances, *census, expected_summary(silhouettes))
+        distances = distances * vote.penalties(*matched)
         best = np.argsort(distances, kind="stable")[:top]
         found = zip(*self._located(photos[best]), distances[best].tolist(), strict=True)
         return [(self._keywords[owner], int(index), distance) for owner, index, distance in found]

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 
 from salientshape_ops.ranking.vote import fit_vote
-from tests.support.summaries import mixed
+from tests.support.summaries import DEPTH, KINDS, mixed
 
 
-def best(summaries, relevance, distances, top=20):
-    vote = fit_vote(summaries, relevance, distances, summaries, relevance)
+def best(summaries, relevance, distances, top=20, expected=None):
+    expected = np.zeros(DEPTH) if expected is None else expected
+    vote = fit_vote(summaries, relevance, distances, summaries, relevance, expected)
     return np.argsort(distances * vote.penalties(summaries, relevance))[:top]
 
 
@@ -17,6 +18,14 @@ def test_a_query_finds_what_was_drawn(drawn):
     distances = np.random.default_rng(1).normal(0.4, 0.04, 1000) - lead * (labels == drawn)
     assert (labels[np.argsort(distances)[:100]] != drawn).sum() > 15
     assert (labels[best(summaries, 1.0 * (labels == 0), distances, 80)] == drawn).all()
+
+
+@pytest.mark.parametrize("drawn", [0, 1])
+def test_between_kinds_that_fit_alike_the_expected_one_wins(drawn):
+    summaries, labels = mixed([150, 150], 300)
+    distances = np.random.default_rng(1).normal(0.4, 0.04, 600) - 0.05 * (labels >= 0)
+    found = best(summaries, 1.0 * (labels >= 0), distances, expected=KINDS[drawn])
+    assert (labels[found] == drawn).all()
 
 
 def test_within_the_winning_kind_the_sketch_chooses():

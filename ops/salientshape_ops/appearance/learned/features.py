@@ -1,7 +1,7 @@
 """What is stored of the saliency network's features: a summary, and the patches in four bits each.
 
 Each kind is centred on ordinary photos and projected on its leading directions among them.
-`python -m benchmarks.fit_ordinary DATA` fits the projections.
+`python -m benchmarks.fit_ordinary DATA spaces` fits the projections.
 """
 
 from functools import cache
@@ -20,9 +20,9 @@ STEPS = 2.2  # Per ordinary standard deviation. Sixteen steps then span 3.6 of t
 _PAIRS = (np.array(list(np.ndindex(16, 16)), np.float32) - 7.5) * (0.5**0.5 / STEPS)
 
 
-def features(fine: Array, coarse: Array, spaces: Weights | None = None) -> Features:
+def features(fine: Array, coarse: Array) -> Features:
     """From the network's (2 R, 2 C, channels) `fine` and (R, C, channels) `coarse` patches."""
-    spaces = _spaces() if spaces is None else spaces
+    spaces = _spaces()
     summary = projected(unit(coarse.mean(axis=(0, 1))), "summary", spaces)
     scaled = [
         projected(layer, name, spaces) * (STEPS / spaces[f"{name}_spread"])
@@ -33,9 +33,9 @@ def features(fine: Array, coarse: Array, spaces: Weights | None = None) -> Featu
     return Features(summary.astype(np.float16), codes[..., ::2] << 4 | codes[..., 1::2])
 
 
-def patches(dense: Array, spaces: Weights | None = None) -> Array:
+def patches(dense: Array) -> Array:
     """Float32 (2 R, 2 C, FINE + COARSE) vectors of about unit length, from the stored `dense`."""
-    spaces = _spaces() if spaces is None else spaces
+    spaces = _spaces()
     rows, columns = dense.shape[:2]
     values = _PAIRS.take(dense, axis=0).reshape(rows, columns, -1)
     coarse = values[..., FINE:].reshape(rows // 2, columns // 2, COARSE) * spaces["coarse_spread"]

@@ -13,7 +13,7 @@ from salientshape.processes.gpu import with_networks
 from salientshape.run.group.copies import Copies
 from salientshape.run.group.roster import Roster
 from salientshape.run.group.spans import File, fetch, ids_of, read_span
-from salientshape.run.job import Cuts, Job
+from salientshape.run.job import Cuts, Job, Sketches
 from salientshape.run.timing import Timed, timed
 from salientshape.stages import group
 from salientshape.store.corrections import Corrections
@@ -81,7 +81,12 @@ def read_words(job: Job, roster: Roster, copies: Copies) -> Reading:
 
 @timed("ranking")
 def fit_judges(
-    job: Job, corrections: Corrections, roster: Roster, copies: Copies, words: Reading | None
+    job: Job,
+    corrections: Corrections,
+    sketches: Sketches,
+    roster: Roster,
+    copies: Copies,
+    words: Reading | None,
 ) -> Judges:
     """Copies sway nothing."""
     distinct = copies.among(roster)[0]
@@ -98,6 +103,7 @@ def fit_judges(
     features = words and fetch(roster.cuts, ids[seen], ["summary"], _features(job))
     relevance, vote, chances = on_group(
         group.fitted_judges,
+        sketches.silhouettes,
         summaries,
         distances[seen],
         verdicts[seen],
