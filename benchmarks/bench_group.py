@@ -45,6 +45,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         yield Row(f"{name}: P@50 / AP / F1", " / ".join(f"{each:.3f}" for each in ranks))
         yield at_least(f"{name}: rank correlation of `quality`", _quality(bench, name), 0.6)
     yield from web(bench)
+    yield _junk_subsets(bench)
     results = Results(job(bench, bench.data / "keywords/datasets.yaml")[0])
     yield from _queries(bench, results)
     yield from _verdicts(bench, results)
@@ -101,6 +102,16 @@ def web(bench: Bench, *options: str) -> Iterator[Row]:
     yield at_least("web: elephants kept, among junk", np.mean(kept("*")["elephant"]), 0.96)
     yield at_most("web: junk kept, among elephants", np.mean(kept("*")["junk"]), 0.02)
     yield at_most("web: junk kept, alone", np.mean(kept("junk")["junk"]), 0.02)
+
+
+def _junk_subsets(bench: Bench) -> Row:
+    """One collection can be lucky. Small ones have groups by chance."""
+    out = job(bench, f"{bench.data}/web/junk/images/*", "--keyword", "elephant")[0]
+    junk = stacked(Results(out).objects(columns=["summary"])["summary"].to_pylist())
+    random = np.random.default_rng(0)
+    subsets = [random.permutation(junk)[:count] for count in (20, 40, 75, 120) * 25]
+    share = np.mean([np.mean(relevance(each) >= HAS_OBJECT) for each in subsets])
+    return Row("web: junk kept, in random subsets of 20 to 120", f"{share:.3f}")
 
 
 def _shown(bench: Bench, keyword: str) -> set[str]:
