@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from salientshape.errors import SalientShapeError, UsageError
-from salientshape.export.segment import make_cutter
+from salientshape.export.cutters import make_cutter
 from salientshape.images import masks
 from salientshape.images.inputs import Path, Picture, listed, load_photo
 from salientshape.results import Results

@@ -4,6 +4,7 @@ The cells go by a thumbnail's layout and ignore mirroring. The network's summari
 since a small copy is often less like its original than other photos of the class are.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,6 +19,11 @@ from salientshape_ops.types import Array
 CELLS_PER_PHOTO = 3
 
 
+def cell_count(photos: int, most_at_once: int) -> int:
+    """One if all photos can be compared at once. A cell gets half as many, as cells are uneven."""
+    return 1 if photos <= most_at_once else math.ceil(2 * CELLS_PER_PHOTO * photos / most_at_once)
+
+
 def cell_centres(sample: Sequence[bytes], count: int) -> Array:
     """Up to `count` centres, from a `sample` of fingerprints."""
     return centres_of(np.random.default_rng(0).permutation(_layouts(sample)), count)
@@ -26,6 +32,24 @@ def cell_centres(sample: Sequence[bytes], count: int) -> Array:
 def cells_of(fingerprints: Sequence[bytes], centres: Array) -> Array:
     """(CELLS_PER_PHOTO, N): the cells of each photo."""
     return nearest_cells(_layouts(fingerprints), centres, CELLS_PER_PHOTO, MIRROR)
+
+
+def best_across_cells(order: Array, lesser: Array, better: Array) -> Array:
+    """As `near_duplicates`, from the links of each lesser copy to the best one in its cells.
+
+    `order` lists all photos, the best copies first. A photo follows its best link, and at most one
+    more. Cells divide a slow pan at different frames, so longer ways would join all of it.
+    """
+    photos, place = np.arange(len(order)), np.argsort(order)
+    np.minimum.at(linked := place.copy(), lesser, place[better])
+    parent, steps = order[linked], np.zeros(len(order), int)
+    deeper = np.flatnonzero(parent != photos)
+    above = parent[deeper]
+    while len(deeper):
+        steps[deeper] += 1
+        goes_on = parent[above] != above
+        deeper, above = deeper[goes_on], parent[above[goes_on]]
+    return np.choose(steps % 3, [photos, parent, parent[parent]])
 
 
 def _layouts(fingerprints: Sequence[bytes]) -> Array:

@@ -50,10 +50,7 @@ def merits(fingerprints: Sequence[bytes | None]) -> Array:
 
 
 def joined(order: Array, lesser: Array, better: Array) -> Array:
-    """As `near_duplicates`, from the links that overlapping parts of the photos gave.
-
-    Groups that share a photo become one. `order` lists all photos, the best copies first.
-    """
+    """For each photo, the first in `order` of all those to which any chain of links leads."""
     place = np.argsort(order)
     while (place[lesser] != place[better]).any():
         least = np.minimum(place[lesser], place[better])

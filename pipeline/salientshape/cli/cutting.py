@@ -112,7 +112,8 @@ def segment(
 ) -> None:
     """Write each photo's mask as a PNG of the photo's own size."""
     from salientshape.cluster.choice import Compute
-    from salientshape.export.segment import make_cutter, segment_files
+    from salientshape.export.cutters import make_cutter
+    from salientshape.export.segment import segment_files
     from salientshape.files.storage import Location, absolute
 
     started = time.perf_counter()

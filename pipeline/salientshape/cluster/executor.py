@@ -14,14 +14,16 @@ from itertools import count
 from typing import Any, TypeVar
 
 from distributed import Client, Future, KilledWorker, get_worker
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from salientshape.cluster.checks import refuse_unfit, start_task, survey
 from salientshape.cluster.profiler import make_sampling_safe
 from salientshape.cluster.threads import NO_WORKERS, QUIET_SECONDS, Threads
 from salientshape.cluster.versions import OWN, versions
-from salientshape.errors import SalientShapeError
+from salientshape.errors import SalientShapeError, StorageError
 from salientshape.files.probes import fault_of
 from salientshape.files.redaction import explain
+from salientshape.files.storage import PATIENCE
 from salientshape.processes.pool import CLOSING_SECONDS, PARTS_PER_THREAD, Gate, Job, Lane
 
 T = TypeVar("T")
@@ -152,26 +154,38 @@ def _run(wanted: dict[str, str], job: _Sealed, call: _Sealed) -> Any:
         with _opening:
             gate = _gate(job.token)
         gate.check()
-        for fault in _faults(job):  # This worker may have joined since they were all checked.
-            raise SalientShapeError(f"Worker {get_worker().name} {fault}")
+        _require_fit(job)
         task, part = call.open()
-        return task(_opened(job)[0], part, Lane(gate))
+        return task(_opened(job), part, Lane(gate))
     except SalientShapeError as error:
         return error.with_traceback(None)
     except Exception as error:
         return SalientShapeError(f"{type(error).__name__}: {explain(error)}")
 
 
-def _faults(job: _Sealed) -> list[str]:
-    return _opened(job)[1]
+@lru_cache(maxsize=4)
+def _require_fit(job: _Sealed) -> None:
+    """A worker may have joined since all were checked. A hiccup of its storage must pass."""
+    for fault in _faults(job, PATIENCE):
+        raise SalientShapeError(f"Worker {get_worker().name} {fault}")
+
+
+def _faults(job: _Sealed, patience: float = 0) -> list[str]:
+    patiently = Retrying(
+        retry=retry_if_exception_type(StorageError),
+        stop=stop_after_delay(patience),
+        wait=wait_fixed(1),
+        reraise=True,
+    )
+    checks = _opened(job).checks()
+    faults = {what: fault_of(partial(patiently, check)) for what, check in checks.items()}
+    return [f"cannot {what}: {fault}" for what, fault in faults.items() if fault]
 
 
 @lru_cache(maxsize=4)
-def _opened(sealed: _Sealed) -> tuple[Job, list[str]]:
-    """The job is kept between tasks, with what it has loaded; and so is what its checks found."""
-    job: Job = sealed.open()
-    faults = {what: fault_of(check) for what, check in job.checks().items()}
-    return job, [f"cannot {what}: {fault}" for what, fault in faults.items() if fault]
+def _opened(job: _Sealed) -> Job:
+    """It is kept between tasks, with what it has loaded."""
+    return job.open()
 
 
 @lru_cache(maxsize=1024)
@@ -183,3 +197,4 @@ async def _close(token: str) -> None:
     with _opening:
         gate = _gate(token)
     await asyncio.to_thread(gate.close)
+    _opened.cache_clear()

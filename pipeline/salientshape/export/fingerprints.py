@@ -10,14 +10,20 @@ import pyarrow.compute as pc
 from salientshape.export.rows import Rows
 from salientshape.store.columns import spans
 from salientshape.store.reader import StoreReader
-from salientshape_ops.duplicates.cells import CELLS_PER_PHOTO, cell_centres, cells_of
-from salientshape_ops.duplicates.groups import joined, merits, near_duplicates
+from salientshape_ops.duplicates.cells import (
+    CELLS_PER_PHOTO,
+    best_across_cells,
+    cell_centres,
+    cell_count,
+    cells_of,
+)
+from salientshape_ops.duplicates.groups import merits, near_duplicates
 from salientshape_ops.duplicates.kmeans import SAMPLE_PER_CELL
 from salientshape_ops.types import Array
 from salientshape_ops.vectors import evenly_spaced
 
 MOST_COMPARED = 100_000  # At once, which takes about 500 MB. More are first sorted into cells.
-CELL = 16_384  # Files in a cell, on average. Cells are far from even.
+LARGE_CELL = 32_768  # Few cells hold more files than this.
 
 
 class Fingerprints:
@@ -63,7 +69,7 @@ class Fingerprints:
 
     def _by_cells(self, files: Array, is_chosen: Array) -> Array:
         """As `near_duplicates`, within each cell that has a chosen file."""
-        count = math.ceil(CELLS_PER_PHOTO * len(files) / CELL)
+        count = cell_count(len(files), LARGE_CELL)
         sample = self._read(files[evenly_spaced(len(files), SAMPLE_PER_CELL * count)])
         centres = cell_centres(sample, count)
         cells, merit = np.zeros((CELLS_PER_PHOTO, len(files)), int), np.zeros(len(files))
@@ -77,7 +83,7 @@ class Fingerprints:
                 better = part[near_duplicates(self._read(files[part]))]
                 links.append(np.array([part, better])[:, part != better])
         lesser, better = np.hstack([np.zeros((2, 0), int), *links])
-        return joined(np.argsort(-merit, kind="stable"), lesser, better)
+        return best_across_cells(np.argsort(-merit, kind="stable"), lesser, better)
 
     def _read(self, files: Array) -> Sequence[bytes]:
         return [self[file] for file in files.tolist()]

@@ -4,7 +4,8 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
+from posixpath import join
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,7 @@ from salientshape.store.columns import batched, each_value, positions, spans, st
 from salientshape_ops.types import Array
 
 FIRST_PAGE = 1000  # Files of a folder that are listed ahead, side by side with other folders.
+MOST_LISTED = 1000  # Of more remote folders than this, it is cheaper to list the whole trees.
 
 _CHECKSUM = "S64"  # A SHA-256 in hexadecimal digits, or empty.
 
@@ -97,7 +99,10 @@ def present_files(folder: Location, paths: pa.ChunkedArray) -> tuple[Array, Arra
     Also returns the other files there that some disks would take for one of them.
     """
     parents = {path.rpartition("/")[0] for path in each_value(paths)}
-    listings = prefetched(partial(_begin_listing, folder), parents, ahead=32)
+    _refuse_files_as_parents(folder, paths, parents)
+    if deep := len(parents) > MOST_LISTED and not folder.is_local:
+        parents = {each.partition("/")[0] for each in parents}
+    listings = prefetched(partial(_begin_listing, folder, deep), parents, ahead=32)
     names, stamps = [], [np.zeros(0, np.int64)]
     for block in batched(chain.from_iterable(each.result() for each in listings)):
         # A name that is not UTF-8 is none of ours.
@@ -114,8 +119,17 @@ def present_files(folder: Location, paths: pa.ChunkedArray) -> tuple[Array, Arra
     return places[places >= 0], np.concatenate(stamps)[places >= 0], namesakes
 
 
-def _begin_listing(folder: Location, parent: str) -> Iterator[tuple[str, int]]:
-    files = scan(folder / parent if parent else folder)
+def _refuse_files_as_parents(folder: Location, paths: pa.ChunkedArray, parents: set[str]) -> None:
+    above = strings({each for path in parents for each in accumulate(path.split("/"), join)})
+    for path in each_value(paths, positions(paths, above) >= 0):
+        raise UsageError(
+            f"{(folder / path).url} would be both a file and a folder. Rename the photo or the "
+            "folder that it comes from."
+        )
+
+
+def _begin_listing(folder: Location, deep: bool, parent: str) -> Iterator[tuple[str, int]]:
+    files = scan(folder / parent, deep) if parent else scan(folder)
     files = ((f"{parent}/{name}" if parent else name, stamp) for name, stamp in files)
     return chain([*islice(files, FIRST_PAGE)], files)
 

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
+from cryptography.fernet import Fernet
+
 from salientshape.errors import PhotoError, SalientShapeError
 from salientshape.files.redaction import hides_query
 from salientshape.sources.archive import Archive
@@ -25,6 +27,7 @@ class Originals:
         self._stored = stored
         self._listings: dict[str, Iterator[Item]] = {}
         self._lock = threading.Lock()
+        self._cipher = Fernet(Fernet.generate_key())  # A locator may hold a signed URL.
 
     @cached_property
     def _source(self) -> Source:
@@ -60,7 +63,7 @@ class Originals:
         if isinstance(source, Folder) and "\\x" not in image:
             return None
         with self._lock:
-            if not (found := self._find(image)):
+            if (found := self._find(image)) is None:
                 shard = source.shard_of(image) if isinstance(source, Archive) else ""
                 try:
                     self._list_up_to(image, shard)
@@ -68,7 +71,7 @@ class Originals:
                     if not source.downloads:  # The stored URL may do without its list.
                         raise
                 found = self._find(image)
-        return Item(image, *found) if found else None
+        return found
 
     def _list_up_to(self, image: str, shard: str) -> None:
         source = self._source
@@ -80,16 +83,19 @@ class Originals:
             names = [item.image]
             if source.downloads and item.locator:
                 names.append(format_1_name(item.locator))
+            locator = self._cipher.encrypt(item.locator.encode())
             for name, rule in zip(names, ("REPLACE", "IGNORE"), strict=False):
                 insert = f"INSERT OR {rule} INTO items VALUES (?, ?, ?, ?, ?)"
-                self._listed.execute(insert, (name, *item[1:5]))
+                self._listed.execute(insert, (name, *item[1:4], locator))
             if image in names and not isinstance(source, Archive):  # Its index is read whole.
                 break
         self._listings[shard] = listing
 
-    def _find(self, image: str) -> tuple | None:
+    def _find(self, image: str) -> Item | None:
         query = "SELECT url, version, size, locator FROM items WHERE image = ?"
-        return self._listed.execute(query, [image]).fetchone()
+        for url, version, size, sealed in self._listed.execute(query, [image]):
+            return Item(image, url, version, size, self._cipher.decrypt(sealed).decode())
+        return None
 
     @cached_property
     def _listed(self) -> sqlite3.Connection:

@@ -12,15 +12,12 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from salientshape.cluster.choice import Compute
-from salientshape.config.saliency import SaliencyChoice, choose
-from salientshape.config.settings import Settings
 from salientshape.errors import PhotoError, UsageError
 from salientshape.export.ledger import present_files
 from salientshape.export.names import output_names
 from salientshape.files.outputs import refuse_file_as_folder, refuse_foreign_file, remove_if_empty
 from salientshape.files.probes import probe_output
 from salientshape.files.storage import TEMPORARY_SUFFIX, Location, absolute, concurrently
-from salientshape.images.inputs import Path
 from salientshape.images.masks import mask_png
 from salientshape.images.photos import decode
 from salientshape.processes.chunks import attempt, chunks, file_load
@@ -30,7 +27,6 @@ from salientshape.sources.folder import Folder, file_item
 from salientshape.sources.kinds import open_source
 from salientshape.stages.cutter import Cutter, require_extra
 from salientshape.store.columns import batched, strings
-from salientshape.store.reader import StoreReader
 
 UNKNOWN_BYTES = 2_000_000  # Taken for a download, so that few of them are held at once.
 
@@ -42,28 +38,6 @@ class Segmented:
     url: str
     mask: str
     failure: PhotoError | None = None
-
-
-def make_cutter(
-    saliency: str | None = None, prior: StoreReader | Path | None = None, keyword: str | None = None
-) -> Cutter:
-    """A cutter for single photos, or with the prior and settings of a stored keyword."""
-    if prior is None:
-        if keyword is not None:
-            raise UsageError("A keyword picks a prior, so give the results as the prior too.")
-        return Cutter(Settings(), choose(saliency or Settings().saliency))
-    results = prior if isinstance(prior, StoreReader) else StoreReader(prior)
-    if len(keywords := results.select(keyword)) > 1:
-        raise UsageError(f"Say which keyword's prior to use: {', '.join(keywords[:20])}.")
-    stored = results.stored(keywords[0])
-    if (weights := stored.prior()) is None:
-        raise UsageError(
-            f"{keywords[0]!r} has no prior, because its run had no group round or found no object."
-        )
-    settings = stored.record.settings
-    require_extra(settings)
-    choice = choose(saliency) if saliency else SaliencyChoice(settings.saliency, stored.model())
-    return Cutter(settings, choice, weights)
 
 
 def segment_files(

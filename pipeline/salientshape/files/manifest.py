@@ -1,7 +1,7 @@
 """What an export leaves in its folder for the next one: its files, class ids and splits.
 
 It is a Parquet file, so that millions of paths need not become Python objects. Each row group has
-rows of one `kind`, and the footer has the `Header`. Earlier releases wrote all of it as JSON.
+rows of one `kind`, and the footer has the `Header`. Format 1 was JSON.
 """
 
 from collections import defaultdict

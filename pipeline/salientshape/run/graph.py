@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from salientshape.run.batches import cut_batch, recut_batch
-from salientshape.run.group.copies import cell_count, fit_cells, join_cells, match_cell, to_cells
+from salientshape.run.group.copies import fit_cells, join_cells, match_cell, to_cells
 from salientshape.run.group.prior import fit_prior
 from salientshape.run.group.ranking import match_survivors, rank, survivors
 from salientshape.run.group.relevance import fit_judges, read_words, score
@@ -18,6 +18,7 @@ from salientshape.run.ingest import ingest_batch
 from salientshape.run.job import Job, Plan, Sketches
 from salientshape.run.publish import publish
 from salientshape.run.sorting import deal_ranks, sort_span
+from salientshape_ops.duplicates.cells import cell_count
 
 Task = Callable[..., Any]
 
@@ -59,7 +60,7 @@ def keyword_graph(task: Task, job: Job, sketches: Sketches, plan: Plan) -> Any:
 
 
 def _copies(task: Task, job: Job, plan: Plan, cuts: list, roster: Any) -> Any:
-    cells = cell_count(job, plan.photos)
+    cells = cell_count(plan.photos, job.span)
     centres = task(fit_cells, job, roster, cells)
     scattered = [task(to_cells, job, cuts[span], centres, cells) for span in plan.spans]
     links = [task(match_cell, job, scattered, cell) for cell in range(cells)]

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from salientshape.errors import SalientShapeError, UsageError
 from salientshape.files.digest import digest
+from salientshape.files.scanning import scan
 from salientshape.files.storage import TEMPORARY_SUFFIX, Location, absolute, concurrently
 from salientshape.store import parquet
 from salientshape.store.record import FOOTER_KEY, Record
@@ -243,7 +244,8 @@ class Partition:
 
     def originals(self) -> set[str]:
         """The names of its kept downloads, and of any that were left half written."""
-        return set(filter(_ORIGINAL_NAME.fullmatch, self._folder(ORIGINALS).names()))
+        names = (name for name, _ in scan(self._folder(ORIGINALS)))
+        return set(filter(_ORIGINAL_NAME.fullmatch, names))
 
     def remove(self) -> None:
         """Remove all that runs wrote. `objects` goes first, so that no reader sees half of it."""

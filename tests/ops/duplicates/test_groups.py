@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from skimage import data
 
 from salientshape.images.photos import decode
+from salientshape_ops.duplicates.cells import best_across_cells
 from salientshape_ops.duplicates.fingerprint import fingerprint
 from salientshape_ops.duplicates.groups import joined, near_duplicates
 from salientshape_ops.duplicates.matching import alignment
@@ -68,6 +69,13 @@ def test_groups_that_share_a_photo_are_joined_as_scipy_joins_them():
     labels = connected_components(coo_array((np.ones(90), (lesser, better)), (200, 200)))[1]
     firsts = [order[labels[order] == label][0] for label in labels]
     assert joined(order, lesser, better).tolist() == firsts
+
+
+def test_copies_meet_across_cells_but_a_pan_does_not_chain():
+    order, frames = np.arange(12)[::-1], np.arange(9)
+    lesser, better = np.array([*frames[:-1], 9, 9, 10]), np.array([*frames[1:], 10, 11, 11])
+    best = best_across_cells(order, lesser, better)
+    assert best.tolist() == [2, 2, 2, 5, 5, 5, 8, 8, 8, 11, 11, 11]
 
 
 def test_look_alikes_stay_apart():

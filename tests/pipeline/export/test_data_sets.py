@@ -98,7 +98,7 @@ def test_copies_are_also_found_where_there_are_too_many_to_compare_at_once(
         results = rewrite(Results(tmp_path / "results"), keyword, kept=[True] * count)
     assert results.export(tmp_path / "at once", "coco").skipped["copy"] == 4
     monkeypatch.setattr("salientshape.export.fingerprints.MOST_COMPARED", 15)
-    monkeypatch.setattr("salientshape.export.fingerprints.CELL", 6)
+    monkeypatch.setattr("salientshape.export.fingerprints.LARGE_CELL", 12)
     results.export(out, "coco")
     assert contents(out) == contents(tmp_path / "at once")
 

@@ -8,16 +8,18 @@ import threading
 import time
 from functools import partial
 
+import pyarrow as pa
 import pytest
 import yaml
 
 from salientshape import ExportError, Results, SalientShapeError, StorageError, UsageError
+from salientshape.export import ledger
 from salientshape.export.destination import STAGING, Destination
 from salientshape.files.marks import MANIFEST
 from salientshape.files.scanning import scan
 from salientshape.files.storage import Location
 from tests.pipeline.export.support import contents, images, rewrite
-from tests.support.commands import cli
+from tests.support.commands import cli, run_serially
 from tests.support.loaders import READERS, photos_in, read_yolo
 from tests.support.scenes import files_in
 
@@ -279,6 +281,28 @@ def test_foreign_files_are_refused(results, out, format, path):
     with pytest.raises(UsageError, match="not made by salientshape"):
         results.export(out, format, all=True)
     assert contents(out) == before
+
+
+def test_a_file_cannot_take_the_place_of_a_folder(results, out, photos, tmp_path):
+    (out / "fish/0000.png").mkdir(parents=True)
+    with pytest.raises(UsageError, match="not made by salientshape"):
+        results.export(out, "masks", all=True)
+    (photos / "0001.png").mkdir()
+    (photos / "0002.jpg").rename(photos / "0001.png/inner.jpg")
+    run_serially(photos, tmp_path / "nested", rounds=0)
+    with pytest.raises(UsageError, match=r"0001\.png would be both a file and a folder"):
+        Results(tmp_path / "nested").export(tmp_path / "masks", "masks", all=True)
+
+
+def test_many_folders_on_s3_are_listed_as_one_tree(bucket, s3_server, monkeypatch):
+    paths = [f"images/{each}/a/x.jpg" for each in range(20)]
+    s3_server.filesystem().pipe({f"{bucket}/{each}": b"1" for each in [*paths[5:], "top"]})
+    folder, requests = Location(bucket, "output"), []
+    call = folder.fs.call_s3
+    monkeypatch.setattr(folder.fs, "call_s3", lambda *a, **k: requests.append(k) or call(*a, **k))
+    monkeypatch.setattr(ledger, "MOST_LISTED", 10)
+    places = ledger.present_files(folder, pa.chunked_array([[*paths, "top"]]))[0]
+    assert sorted(places) == [*range(5, 21)] and len(requests) == 2
 
 
 def test_another_format_and_a_file_are_refused(results, out):

@@ -6,7 +6,8 @@ import pyarrow as pa
 import pytest
 
 from salientshape import Results, SalientShapeError, UsageError
-from salientshape.export.segment import make_cutter, segment_files
+from salientshape.export.cutters import make_cutter
+from salientshape.export.segment import segment_files
 from salientshape.export.selection import select
 from salientshape.files.marks import MANIFEST
 from salientshape.sources.archive import Archive

@@ -11,11 +11,12 @@ import psutil
 import pytest
 from distributed import Client
 
-from salientshape import Results, SalientShapeError
+from salientshape import Results, SalientShapeError, StorageError
 from salientshape.cluster.choice import Compute
 from salientshape.export import tasks
+from salientshape.export.cutters import make_cutter
 from salientshape.export.destination import STAGING
-from salientshape.export.segment import make_cutter, segment_files
+from salientshape.export.segment import segment_files
 from salientshape.files import probes
 from salientshape.files.marks import MANIFEST
 from tests.pipeline.export.support import contents
@@ -109,6 +110,20 @@ def test_a_folder_that_is_not_the_clients_is_refused(own_client, fresh, photos, 
     with pytest.raises(SalientShapeError, match="is not the client's folder"):
         list(segment_files([str(photos)], str(out), make_cutter(), Compute(client=own_client)))
     assert not out.exists()
+
+
+def test_a_hiccup_in_a_workers_own_check_does_not_end_an_export(
+    own_client, fresh, out, monkeypatch
+):
+    outcomes = iter([None, StorageError("busy"), None])  # The first is the client's survey.
+
+    def probe(_):
+        if fault := next(outcomes):
+            raise fault
+
+    monkeypatch.setattr(tasks, "probe_output", probe)
+    assert fresh.export(out, "masks", client=own_client).photos == 12
+    assert not [*outcomes]
 
 
 def test_a_tasks_error_shows_no_credential(own_client, results, out, monkeypatch, caplog):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from salientshape import UsageError, cut
-from salientshape.export.segment import make_cutter, segment_files
+from salientshape.export.cutters import make_cutter
+from salientshape.export.segment import segment_files
 from salientshape.files.outputs import refuse_foreign_file
 from salientshape.files.storage import Location
 from salientshape.images.encoding import decode_grey, encode_photo

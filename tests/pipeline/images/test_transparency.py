@@ -4,7 +4,8 @@ import pytest
 from PIL import Image, ImageDraw
 
 import salientshape
-from salientshape.export.segment import make_cutter, mask_file
+from salientshape.export.cutters import make_cutter
+from salientshape.export.segment import mask_file
 from salientshape.images.encoding import decode_mask
 from salientshape.images.masks import full_size
 from salientshape.images.photos import from_image

@@ -18,6 +18,8 @@ from salientshape.stages.cut import FirstCutter
 from salientshape.store.layout import Partition
 from salientshape.store.parquet import DamagedError
 from salientshape_ops.ranking import relevance
+from salientshape_ops.shape.contexts import POINTS
+from salientshape_ops.shape.matching import UNIT
 from tests.support import copies
 from tests.support.commands import run_serially, stamps
 
@@ -42,7 +44,8 @@ def test_spans_change_no_result(photos, sketch, tmp_path, ranking):
 
     expected, got = (Results(tmp_path / each).objects() for each in ("one", "many"))
     assert got.drop_columns("distance").equals(expected.drop_columns("distance"))
-    assert got["distance"].to_numpy() == pytest.approx(expected["distance"].to_numpy(), nan_ok=True)
+    # The matcher's costs are whole numbers, and rounding can move one of them by a step.
+    np.testing.assert_allclose(got["distance"], expected["distance"], atol=3 / (POINTS * UNIT))
     assert got["near_duplicate_of"].drop_null().to_pylist() == ["0001.jpg"] * 10
     assert (many.failures, many.dropped, many.left_out) == (one.failures, one.dropped, one.left_out)
     assert (got["distance"].null_count > 11) == (ranking == "paper")

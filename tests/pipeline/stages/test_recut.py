@@ -3,7 +3,7 @@
 import numpy as np
 
 from salientshape.demo import painting
-from salientshape.export.segment import make_cutter
+from salientshape.export.cutters import make_cutter
 from salientshape.images.encoding import decode_grey, decode_mask, decode_photo, encode_photo
 from salientshape.stages.cut import FirstCutter
 from salientshape.stages.records import CutPhoto, MeasuredCut, StandingCut, WorkingCopy

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from salientshape.export.segment import make_cutter
+from salientshape.export.cutters import make_cutter
 from salientshape.images.encoding import decode_mask, decode_photo
 from salientshape.results import Results
 from salientshape.store.schema import FORMAT_VERSION, OBJECTS

@@ -1,6 +1,5 @@
 """Find the copies of each picture. A large keyword is first sorted into cells of alike photos."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,8 +15,7 @@ from salientshape.run.job import Cuts, Job
 from salientshape.run.spill import Spilled, spill
 from salientshape.run.timing import Timed, timed, total
 from salientshape.stages import group
-from salientshape_ops.duplicates.cells import CELLS_PER_PHOTO, cell_centres, cells_of
-from salientshape_ops.duplicates.groups import joined
+from salientshape_ops.duplicates.cells import best_across_cells, cell_centres, cells_of
 from salientshape_ops.duplicates.kmeans import SAMPLE_PER_CELL
 from salientshape_ops.types import Array
 from salientshape_ops.vectors import evenly_spaced
@@ -59,11 +57,6 @@ class Copies(Timed):
         return np.unique(standing, return_inverse=True)
 
 
-def cell_count(job: Job, photos: int) -> int:
-    """A cell holds half a span on average, since cells are far from even."""
-    return 1 if photos <= job.span else math.ceil(2 * CELLS_PER_PHOTO * photos / job.span)
-
-
 def fit_cells(job: Job, roster: Roster, count: int) -> Array | None:
     """The cells' centres, or None if all photos share one cell."""
     ids = roster.ids[evenly_spaced(len(roster.photos), SAMPLE_PER_CELL * count)]
@@ -100,7 +93,7 @@ def match_cell(job: Job, spans: Sequence[Scattered], cell: int) -> Links:
                 links.append(_links(photos))
                 waiting = [_distinct(photos, links[-1])[: job.span]]
             waiting.append(table)
-    return Links(pa.concat_tables([*links, _links(pa.concat_tables(waiting))]))
+    return Links(_direct(pa.concat_tables([*links, _links(pa.concat_tables(waiting))])))
 
 
 @timed(_STAGE)
@@ -111,8 +104,16 @@ def join_cells(
     lesser, better, merit = (links[name].to_numpy() for name in ("id", "best", "merit"))
     by_name, merits = np.zeros(roster.size, int), np.full(roster.size, -np.inf)
     by_name[roster.ids], merits[better] = np.arange(len(roster.photos)), merit
-    best = joined(np.lexsort((by_name, -merits)), lesser, better)
+    best = best_across_cells(np.lexsort((by_name, -merits)), lesser, better)
     return Copies(best, seconds=total([*spans, *cells]))
+
+
+def _direct(links: pa.Table) -> pa.Table:
+    """The best copy in one part may have met a better one in the next."""
+    while (onward := pc.index_in(links["best"], links["id"])).null_count < len(links):
+        rows = pc.coalesce(onward, pa.array(np.arange(len(links), dtype=np.int32)))
+        links = links.take(rows).set_column(0, "id", links["id"])
+    return links
 
 
 def _distinct(photos: pa.Table, links: pa.Table) -> pa.Table:
