@@ -50,9 +50,16 @@ class Results(StoreReader):
 
     def remove(self, keyword: str | Sequence[str]) -> None:
         """Do what `salientshape remove` does."""
-        from salientshape.store.removal import remove_keywords
+        from salientshape.store.keywords import remove_keywords
 
         remove_keywords(self.store, listed(keyword), lambda _: None)
+        self.refresh()
+
+    def rename(self, keyword: str, to: str) -> None:
+        """Do what `salientshape rename` does."""
+        from salientshape.store.keywords import rename_keyword
+
+        rename_keyword(self.store, keyword, to, lambda _: None)
         self.refresh()
 
     def search(self, keyword: Keywords = None) -> "Search":

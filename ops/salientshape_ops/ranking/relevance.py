@@ -96,6 +96,12 @@ def learn(
     return fitted, obeyed(chances, verdicts)
 
 
+def with_rejected_copies(verdicts: Array, originals: Array) -> Array:
+    """A photo with no verdict is rejected if a copy of it is. `originals` has each one's best."""
+    is_copy_rejected = np.isin(np.arange(len(verdicts)), originals[verdicts < 0])
+    return np.where((verdicts == 0) & is_copy_rejected, np.int8(-1), verdicts)
+
+
 def sample_of(known: Array, verdicts: Array) -> Array:
     """The ascending indices of the photos to fit on, among those whose summaries are `known`."""
     groups = np.flatnonzero(known), np.flatnonzero(known & (verdicts != 0))

@@ -68,8 +68,21 @@ def remove(
     ],
 ) -> None:
     """Delete a keyword from the results, with its kept downloads. Its corrections stay."""
+    from salientshape.store.keywords import remove_keywords
     from salientshape.store.layout import Store
-    from salientshape.store.removal import remove_keywords
 
     for name in remove_keywords(Store.open(results), keyword, warn):
         say(f"Removed the keyword {name!r}.")
+
+
+def rename(
+    results: ResultsUrl,
+    keyword: Annotated[str, Option(metavar="K", help="The keyword to rename.")],
+    to: Annotated[str, Option(metavar="NAME", help="Its new name.")],
+) -> None:
+    """Rename a keyword, with its kept downloads and its corrections."""
+    from salientshape.store.keywords import rename_keyword
+    from salientshape.store.layout import Store
+
+    old = rename_keyword(Store.open(results), keyword, to, warn)
+    say(f"Renamed the keyword {old!r} to {to!r}. Use the new name in later runs.")

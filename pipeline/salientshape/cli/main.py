@@ -19,7 +19,7 @@ COMMANDS = (
     *(reading.query, reading.evaluate, reading.status),
     *(viewing.report, viewing.serve),
     exporting.export,
-    *(editing.correct, editing.remove),
+    *(editing.correct, editing.rename, editing.remove),
 )
 OBJECTS_PER_COLLECTION = 50_000
 

@@ -43,6 +43,9 @@ def data_card(
         counts.append((*named, sum(own), *own, objects[category]))
     left_out = worded(skipped)
     split = ", ".join(f"{share * 100:g}% {name}" for name, share in shares.items())
+    copies = "The copies that were found of a photo share a split."
+    if any(record.is_of_format_1 for record in records):
+        copies = "Version 0.1.0 made these results, so near copies may lie in different splits."
     sections = [
         "# Data card",
         f"This data set, in {options.format.upper()} format, has {sources.total():,} photos with "
@@ -53,7 +56,7 @@ def data_card(
         f"Photos that a person marked to keep: {reviewed:,}.",
         "## Counts",
         _table(("id", "class", "photos", *data.splits, "objects"), counts),
-        f"The split is {split}, by a hash of each photo. Copies of a photo share a split.",
+        f"The split is {split}, by a hash of each photo. {copies}",
         "## Choice of photos",
         " ".join(_choice(options)) + (f" Left out: {left_out}." if left_out else ""),
         "## Settings",
@@ -69,7 +72,8 @@ def data_card(
 
 def _choice(options: Options) -> Iterator[str]:
     yield (
-        "The photos are the kept ones: each seems to show its class, has a mask and is no copy."
+        "The photos are the kept ones: each seems to show its class, has a mask and is no "
+        "known copy."
         if options.only_kept
         else "Photos were taken whether or not they seem to show their class."
     )

@@ -1,5 +1,6 @@
 """Run an export: choose the photos, render them, and publish the files in place of earlier ones."""
 
+import logging
 import tempfile
 from collections import Counter
 from collections.abc import Callable
@@ -36,6 +37,11 @@ from salientshape.sources.base import address
 from salientshape.store.columns import each_value, flags, positions, strings
 from salientshape.store.reader import StoreReader
 from salientshape_ops.types import WORKING_SIDE, Array
+
+OUTDATED = (
+    "The results of %s come from salientshape 0.1.0, which kept too few photos and found no near "
+    "copies. Run them again before you train on this data set."
+)
 
 Report = Callable[[int, int], None]
 """Is told how many photos are done, and of how many."""
@@ -87,12 +93,15 @@ class _Export:
         )
         # A condition or a sketch opens the keywords anew, and by then a run may have published.
         self.records = {keyword: results.stored(keyword).record for keyword in tables}
+        self.outdated = sorted(name for name, each in self.records.items() if each.is_of_format_1)
         self.folders = {keyword: folders[keyword] for keyword in tables}
         unread = folders.keys() - tables.keys() if options.keyword is None else ()
         self.damaged = {folders[keyword]: keyword for keyword in unread}
         self.rows = rows = Rows(tables)
         chosen, self.skipped = select(results, rows, options, query)
         if self.form.index:
+            if self.outdated:
+                logging.getLogger("salientshape").warning(OUTDATED, ", ".join(self.outdated[:20]))
             with tempfile.TemporaryFile() as file:
                 self.entries, self.pictures = merge_copies(results, rows, chosen, options.all, file)
             self.skipped += Counter(copy=len(chosen) - len(self.entries))
@@ -152,7 +161,9 @@ class _Export:
             )
         choices = destination.earlier.header.choices
         before = {keyword: choices.get(folder) for keyword, folder in self.folders.items()}
-        is_fine = losses.excused(rows, self.entries.labelled, self.options.choice, before)
+        is_fine = losses.excused(
+            rows, self.entries.labelled, self.options.choice, before, self.outdated
+        )
         is_fine[self.entries.labelled] = True
         places = positions(earlier, rows["stem"])
         loss = losses.large_losses(earlier, (places < 0) | ~is_fine[places])
@@ -198,13 +209,24 @@ class _Export:
             splits = self._write_index(index, destination, written, objects)
             ids, present = self.manifest.header.classes, {*self._keywords(written)}
             classes = {name: at for at, name in enumerate(ids, index.first_id) if name in present}
-        set_aside = pa.concat_arrays(self._paths(failed.labelled))
+        set_aside = pa.concat_arrays(self._paths(self._precious(destination, failed)))
         removed = destination.publish(self.manifest, set_aside)
         if mostly_failed:
             raise self._failure(f"The other {len(written):,} are in {url}.")
         doubtful = int((~flags(self.rows["kept"])[written.rows]).sum())
         counts = len(written), doubtful, dict(self.skipped)
         return Exported(url, *counts, self.failures, removed, classes, splits)
+
+    def _precious(self, destination: Destination, failed: Entries) -> Array:
+        """The rows whose earlier files may be all that is left of the photo.
+
+        Besides the failed, these are downloads that 0.1.0 exported, since it kept no originals.
+        """
+        earlier = destination.earlier.header.choices
+        is_old = self.rows.by_keyword({k: each not in earlier for k, each in self.folders.items()})
+        is_download = flags(pc.match_substring_regex(self.rows["url"], "^https?://"))
+        has_file = positions(self.rows["stem"], self.earlier_stems) >= 0
+        return np.union1d(failed.labelled, np.flatnonzero(is_old & is_download & has_file))
 
     def _write_index(
         self, index: Index, destination: Destination, written: Entries, objects: Objects

@@ -1,7 +1,7 @@
 """What replacing an earlier export would take from it."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from urllib.parse import unquote
 
 import numpy as np
@@ -15,15 +15,23 @@ from salientshape_ops.types import Array
 MOST_NAMED = 5
 
 
-def excused(rows: Rows, chosen: Array, choice: str, earlier: Mapping[str, str | None]) -> Array:
+def excused(
+    rows: Rows,
+    chosen: Array,
+    choice: str,
+    earlier: Mapping[str, str | None],
+    outdated: Collection[str],
+) -> Array:
     """Whether each row may leave an export because the results have changed.
 
     With the same options as before, that is any photo that the results still hold. Where a
-    keyword's `earlier` options are not known, it is any that is not kept. A keyword that has no
-    `chosen` row has no excuse.
+    keyword's `earlier` options are not known, it is any that is not kept, unless the keyword's
+    results are `outdated`. A keyword that has no `chosen` row has no excuse.
     """
     is_same = rows.by_keyword({name: each == choice for name, each in earlier.items()})
-    is_unknown = rows.by_keyword({name: each is None for name, each in earlier.items()})
+    is_unknown = rows.by_keyword(
+        {name: each is None and name not in outdated for name, each in earlier.items()}
+    )
     is_present = np.isin(rows.keyword, rows.keyword[chosen])
     return is_present & (is_same | (is_unknown & ~flags(rows["kept"])))
 

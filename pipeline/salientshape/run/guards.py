@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from salientshape.errors import LARGEST_LOSS, SalientShapeError, ShrinkError
+from salientshape.errors import LARGEST_LOSS, SalientShapeError, ShrinkError, StorageError
 from salientshape.files.redaction import redact
 from salientshape.files.storage import Location, concurrently
 from salientshape.run.job import Job
@@ -24,7 +24,7 @@ def refuse_shrink(job: Job, inventory: Inventory) -> None:
         raise ShrinkError(
             f"This run would remove {removed:,} of the {len(stored):,} stored photos of "
             f"{job.partition.keyword!r}, as {cause} {len(listed):,}. Nothing was removed. "
-            "If you mean to remove them, pass --allow-shrink."
+            "If you mean to remove them, or have renamed them, pass --allow-shrink."
         )
 
 
@@ -36,6 +36,23 @@ def shrinkage(job: Job) -> str | None:
     except SalientShapeError as error:
         return str(error) if isinstance(error, ShrinkError) else None
     return None
+
+
+def refuse_unreadable(job: Job, record: Record, earlier: Record) -> None:
+    """Let the `earlier` result stand if many files are still listed, but can no longer be read."""
+    causes = ", ".join(record.failures)
+    if earlier.readable and not record.readable:
+        raise StorageError(
+            f"None of its photos could be read ({causes}), so the earlier result stands. "
+            "--retry-failed tries them all again."
+        )
+    newly_failed = sum(record.failures.values()) - sum(earlier.failures.values())
+    lost = min(newly_failed, earlier.readable - record.readable)
+    if lost > LARGEST_LOSS * earlier.readable and not job.allow_shrink:
+        raise ShrinkError(
+            f"{lost:,} of its {earlier.readable:,} stored photos can no longer be read ({causes}), "
+            "so the earlier result stands. To go on without them, pass --allow-shrink."
+        )
 
 
 def refuse_failed_cuts(job: Job, crashed: pa.Table, record: Record, earlier: Record) -> None:
@@ -84,7 +101,8 @@ def second_names(
             if 2 * len(theirs & ours) > min(len(theirs), len(ours)):
                 yield (
                     f"The photos of {record.keyword!r} are still there as {other.keyword!r} too, "
-                    "so an export has both classes. `salientshape remove` drops a keyword."
+                    "so an export has both classes. To rename a keyword and keep its downloads "
+                    "and corrections, `remove` the new one and `rename` the old one."
                 )
 
 

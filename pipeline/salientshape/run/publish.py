@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from salientshape.errors import StorageError
 from salientshape.files.storage import Location, concurrently
-from salientshape.run.guards import refuse_failed_cuts
+from salientshape.run.guards import refuse_failed_cuts, refuse_unreadable
 from salientshape.run.job import CREDITS, Job, Plan, Prior, Sketches
 from salientshape.run.sorting import SortedSpan, merged
 from salientshape.run.timing import Timed, total
@@ -49,13 +49,9 @@ def publish(
         features=job.keys.features,
         **_as_asked(job, plan.key),
     )
-    if not record.readable and earlier and earlier.readable:
-        raise StorageError(
-            f"None of its photos could be read ({', '.join(record.failures)}), so the earlier "
-            "result stands. --retry-failed tries them all again."
-        )
     if earlier:
         refuse_failed_cuts(job, pa.concat_tables(each.crashed for each in spans), record, earlier)
+        refuse_unreadable(job, record, earlier)
     return _store(job, sketches, record, merged(spans))
 
 

@@ -16,7 +16,7 @@ from salientshape.files.storage import Location, absolute
 from salientshape.sources.base import PHOTO_SUFFIXES
 from salientshape.sources.classes import MARK, class_hint, class_sources
 from salientshape.sources.kinds import source_keywords
-from salientshape.store.layout import MAX_FOLDER_NAME, partition_name
+from salientshape.store.keywords import check_keywords
 from salientshape_ops.saliency.methods import METHODS
 
 
@@ -65,7 +65,7 @@ def make_request(
         collections = [replace(each, sketches=(*map(absolute, sketches),)) for each in collections]
     if limit is not None and limit < 1:
         raise UsageError("limit must be at least 1.")
-    _check_keywords([each.keyword for each in collections])
+    check_keywords([each.keyword for each in collections])
     for each in collections:
         if shares_disk:
             _require(each.images, f"keywords: {each.keyword}: images")
@@ -143,25 +143,6 @@ def _chosen(collections: list[Collection], keywords: Sequence[str]) -> list[Coll
     return [
         known[name] for name in dict.fromkeys([pick(each, names) for each in keywords] or names)
     ]
-
-
-def _check_keywords(keywords: Sequence[str]) -> None:
-    seen: dict[str, str] = {}
-    for keyword in keywords:
-        if not keyword.strip() or any(unicodedata.category(c) in ("Cc", "Cs") for c in keyword):
-            raise UsageError(f"The keyword {keyword!r} is blank or has a control character.")
-        folder = partition_name(keyword)
-        if len(folder.encode()) > MAX_FOLDER_NAME:
-            raise UsageError(
-                f"The keyword {keyword!r} is too long for a folder name. "
-                "Shorten it, and give the full text as its prompt."
-            )
-        alike = unicodedata.normalize("NFC", folder).lower()
-        if (other := seen.setdefault(alike, keyword)) != keyword:
-            raise UsageError(
-                f"The keywords {other!r} and {keyword!r} differ only in case or in how accents are "
-                "encoded, so on some disks they would share a folder. Rename one."
-            )
 
 
 def _require(url: str, key: str) -> None:

@@ -69,6 +69,11 @@ class Record(BaseModel):
         return self.key + self.work
 
     @property
+    def is_of_format_1(self) -> bool:
+        """Then its run found no near copies, and told the object apart only by colour and shape."""
+        return not self.first_round
+
+    @property
     def rounds(self) -> list[tuple[int, str]]:
         """Each round's number and key."""
         return list(enumerate([self.first_round, *self.priors]))

@@ -42,7 +42,7 @@ def answer(keywords: Sequence[StoredKeyword], query: str, parameters: Sequence[o
 
 def _create_views(database: duckdb.DuckDBPyConnection, keywords: Sequence[StoredKeyword]) -> None:
     root = keywords[0].partition.root
-    formats = {each.record.first_round == "" for each in keywords}
+    formats = {each.record.is_of_format_1 for each in keywords}
     for table in TABLES:
         paths = (path for each in keywords for path in each.record.files)
         if files := [root / path for path in paths if path.startswith(f"{table}/")]:

@@ -4,7 +4,12 @@ import numpy as np
 import pyarrow.compute as pc
 
 from salientshape.views.loaded import LINKS, LoadedKeyword
-from salientshape_ops.ranking.relevance import fit_relevance, obeyed, sample_of
+from salientshape_ops.ranking.relevance import (
+    fit_relevance,
+    obeyed,
+    sample_of,
+    with_rejected_copies,
+)
 from salientshape_ops.types import Array
 
 COLUMNS = ("image", *LINKS, "status", "verdict", "distance", "relevance", "agreement")
@@ -32,6 +37,7 @@ class LiveRelevance:
     def under(self, verdicts: Array) -> Array:
         """Each photo's relevance, or NaN if it failed. A verdict is 1 to keep, -1 to reject."""
         distinct, given = self._distinct, self._given
+        verdicts = with_rejected_copies(verdicts, self._originals)
         sample = distinct[sample_of(self._is_known[distinct], verdicts[distinct])]
         fitted = fit_relevance(
             *(self._summaries[sample], self._distances[sample], verdicts[sample]),

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from PIL import Image
+from skimage import data
 
 from salientshape import Results, UsageError
 from salientshape.images.encoding import decode_mask
@@ -258,3 +259,20 @@ def test_open_results_follow_a_run_and_outlast_a_damaged_correction(stored, phot
     damaged.write_bytes(b"PAR1")
     run_serially(photos, out, rounds=0)
     assert stored.export(tmp_path / "masks", "masks", workers=1).photos == 11
+
+
+def test_a_rejected_picture_stays_out_when_a_larger_copy_arrives(stored, photos, out):
+    image = next(name for name, row in rows(stored).items() if row["kept"])
+    stored.correct(reject=image)
+    with Image.open(photos / image) as photo:
+        photo.resize((2 * photo.width, 2 * photo.height)).save(photos / "large.jpg", quality=95)
+    run_serially(photos, out, rounds=1)
+    now = rows(Results(out))
+    assert now[image]["near_duplicate_of"] == "large.jpg" and not now["large.jpg"]["kept"]
+
+
+def test_a_photo_is_refused_as_a_mask(stored, tmp_path):
+    row = rows(stored)["0000.jpg"]
+    Image.fromarray(data.astronaut()).resize((row["width"], row["height"])).save(tmp_path / "a.jpg")
+    with pytest.raises(UsageError, match="looks like a photo"):
+        stored.correct(masks={"0000.jpg": tmp_path / "a.jpg"})

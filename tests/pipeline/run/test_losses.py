@@ -1,6 +1,7 @@
 """No rerun, upgrade, move or slip loses what was stored."""
 
 import gc
+import json
 import re
 import shutil
 import sys
@@ -13,6 +14,7 @@ import pytest
 from salientshape import Results, SalientShapeError, UsageError, submit
 from salientshape.cluster.profiler import make_sampling_safe
 from salientshape.errors import PhotoError, ShrinkError
+from salientshape.files.marks import MANIFEST
 from salientshape.sources.names import format_1_name
 from salientshape.sources.web import WebSource
 from salientshape.store.record import FOOTER_KEY
@@ -22,6 +24,7 @@ from salientshape.supervised.evaluation import evaluate
 from salientshape.views.report.page import render
 from tests.pipeline.sources.support import serving
 from tests.support.commands import cli, run_serially, stamps
+from tests.support.scenes import files_in
 
 RELEASED = Path(__file__).parents[1] / "store"
 
@@ -116,6 +119,62 @@ def test_a_run_that_would_remove_over_a_quarter_is_refused(photos, out, cause):
     assert stamps(out) == before
     assert run_serially(photos, out, rounds=0, allow_shrink=True, **options)["fish"].photos == 8
     assert run_serially(photos, out, rounds=0, limit=6)["fish"].photos == 6
+
+
+def test_files_that_a_failed_sync_has_emptied_do_not_replace_a_result(photos, out):
+    run_serially(photos, out, rounds=0)
+    before, files = (
+        Results(out).objects(),
+        {f: f.read_bytes() for f in sorted(photos.iterdir())[:4]},
+    )
+    for file in files:
+        file.write_bytes(b"")
+    with pytest.raises(ShrinkError, match=r"4 of its 12 .* \(empty\)"):
+        run_serially(photos, out, rounds=0)
+    assert Results(out).objects().equals(before)
+    assert run_serially(photos, out, rounds=0, allow_shrink=True)["fish"].readable == 8
+
+
+def test_a_renamed_keyword_keeps_its_dead_links_and_its_corrections(linked, out, tmp_path):
+    server, run = linked
+    run(out)
+    results, name = Results(out), "Köder/fish"
+    results.correct(reject=results.objects()["image"][0].as_py())
+    before, originals = results.stored("fish").objects(), set(server.pages.values())
+    server.pages.clear()
+    for wrong, cause in (("fish", "already"), ("Fish", "only in case"), (" ", "blank")):
+        with pytest.raises(UsageError, match=cause):
+            results.rename("fish", wrong)
+    assert "Renamed" in cli("rename", out, "--keyword", "fish", "--to", name).stdout
+    results.refresh()
+    assert results.keywords == [name] and results.stored(name).objects().equals(before)
+    assert results.sql("SELECT DISTINCT keyword FROM rounds")[0].to_pylist() == [name]
+    assert {file.read_bytes() for file in out.glob("originals/*/*")} == originals
+    assert results.export(tmp_path / "set", "yolo", all=True).photos == 12
+    record = run(out, keywords=[name])[name]
+    assert (record.readable, record.left_out["rejected"]) == (12, 1)
+
+
+def test_downloads_that_leave_an_export_of_the_first_release_are_set_aside(linked, out, tmp_path):
+    linked[1](out)
+    results, data = Results(out), tmp_path / "set"
+    results.export(data, "yolo", all=True)
+    files = dict.fromkeys(files_in(data))
+    (data / MANIFEST).write_text(json.dumps({"format": "yolo", "files": files}))
+    photos = files_in(data / "images")
+    assert results.export(data, "yolo").photos < len(photos)
+    assert files_in(data / "images") | files_in(data / "_earlier/images") == photos
+
+
+def test_what_format_1_kept_does_not_shrink_its_export(tmp_path):
+    project = shutil.copytree(RELEASED / "format-1-links", tmp_path / "project")
+    results, data = Results(project / "results"), tmp_path / "maps"
+    results.export(data, "saliency")
+    files = dict.fromkeys(files_in(data))
+    (data / MANIFEST).write_text(json.dumps({"format": "saliency", "files": files}))
+    results.correct(reject=results.objects()["image"].to_pylist()[:2])
+    with pytest.raises(UsageError, match="would lose"):
+        results.export(data, "saliency", has_object=True)
 
 
 def test_one_shrinking_keyword_stops_the_run_before_any_work(photos, out, own_client):

@@ -18,7 +18,7 @@ from salientshape.run.timing import Timed, timed
 from salientshape.stages import group
 from salientshape.store.corrections import Corrections
 from salientshape_ops.appearance.base import MOST_READ, Words
-from salientshape_ops.ranking.relevance import Relevance, sample_of
+from salientshape_ops.ranking.relevance import Relevance, sample_of, with_rejected_copies
 from salientshape_ops.ranking.vote import CENSUS, VOTERS, Vote
 from salientshape_ops.types import Array
 from salientshape_ops.vectors import evenly_spaced
@@ -88,14 +88,14 @@ def fit_judges(
     copies: Copies,
     words: Reading | None,
 ) -> Judges:
-    """Copies sway nothing."""
-    distinct = copies.among(roster)[0]
+    """Copies sway nothing, unless a person has rejected them."""
+    distinct, picture = copies.among(roster)
     ids, distances = roster.ids[distinct], roster.fits["distance"][distinct]
     if not len(ids):
         return Judges(None, words, Settled(ids, np.zeros(0)))
-    said = corrections.verdicts_on(roster.photos["sha256"]).take(distinct)
+    said = corrections.verdicts_on(roster.photos["sha256"])
     keeps, rejects = (pc.is_in(said, pa.array([each])).to_numpy() for each in ("keep", "reject"))
-    verdicts = keeps.astype(np.int8) - rejects
+    verdicts = with_rejected_copies(keeps.astype(np.int8) - rejects, distinct[picture])[distinct]
 
     sample, census = sample_of(np.ones(len(ids), bool), verdicts), evenly_spaced(len(ids), CENSUS)
     seen = np.unique(np.concatenate([sample, census, distances.argsort(kind="stable")[:VOTERS]]))
@@ -111,7 +111,7 @@ def fit_judges(
         *(np.searchsorted(seen, each) for each in (sample, census)),
     )
     unseen = np.setdiff1d(np.flatnonzero(verdicts), seen)
-    settled = Settled(ids[np.append(seen, unseen)], np.append(chances, keeps[unseen]))
+    settled = Settled(ids[np.append(seen, unseen)], np.append(chances, verdicts[unseen] > 0))
     return Judges((relevance, vote), words, settled)
 
 

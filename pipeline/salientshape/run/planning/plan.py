@@ -30,9 +30,8 @@ def plan_keyword(job: Job, sketches: Sketches, spread: int) -> Plan | Finished:
     if not listed:
         raise SalientShapeError(f"There is no photo in {job.source!r}")
     corrections = CorrectionLog(partition).current()
-    asked = digest(
-        job.keys.ingest, job.keys.result, sketches.rows, job.prompt, job.avoid, corrections.key
-    )
+    words = partition.keyword, job.prompt, job.avoid
+    asked = digest(job.keys.ingest, job.keys.result, sketches.rows, words, corrections.key)
     places = (repr(job.source), job.truth, partition.root.url)
     parts = listed.drop_columns("locator").to_batches(BLOCK)
     key = digest(asked, places, [digest(each.to_pydict()) for each in parts])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from salientshape.errors import UsageError
+from salientshape.errors import PhotoError, UsageError
 from salientshape.images.photos import stored_values
 from salientshape.supervised.truth.base import Legend
 from salientshape_ops.types import Array, Mask
@@ -14,6 +14,8 @@ VOID = (255, 65535, -1)  # The usual marks for "no label" beside small ids.
 PET_OBJECT, PET_BACKGROUND, PET_BAND = 1, 2, 3  # The trimaps of Oxford-IIIT Pet.
 MOST_IDS = 64  # More values than this, up to white, are shades.
 BAND_WIDTH = 0.03  # A ring is a band if it is thinner than this share of the longest side.
+PHOTO_SHADES = 0.04  # A photo has this share of its pixels in most eighths of its range.
+NOT_A_MASK = "It looks like a photo. If it is a soft map, say `object: bright` in a labels.yaml."
 
 # PASCAL VOC's palette deals the bits of an id to red, green and blue in turn, from the top.
 _VOC_IDS = {
@@ -49,6 +51,8 @@ def read_marks(data: bytes, legend: Legend) -> Marks:
     wanted = [] if legend.object in (("all",), ("bright",)) else _numbers(legend.object)
     ignored = _numbers(legend.ignore)
     if legend.object == ("bright",) or stored.is_lossy or _is_shaded(pixels, values):
+        if not legend.object and _is_photo(strength):
+            raise PhotoError("not_image", NOT_A_MASK)
         # A legend that names black alone can only mean a dark object on a bright ground.
         return Marks((strength > strength.max() / 2).view(np.uint8), [int(wanted != [0])], [])
     if not legend.object:
@@ -115,6 +119,12 @@ def _is_shaded(pixels: Array, values: list[int]) -> bool:
     flat = (inner == pixels[:-2, 1:-1]) & (inner == pixels[2:, 1:-1])
     flat &= (inner == pixels[1:-1, :-2]) & (inner == pixels[1:-1, 2:])
     return bool(np.count_nonzero(flat & between[1:-1, 1:-1]) < np.count_nonzero(between) / 2)
+
+
+def _is_photo(strength: Array) -> bool:
+    """A mask lies mostly at a few levels, even with soft edges or the noise of JPEG."""
+    counts = np.histogram(strength[::2, ::2], 8, (0, max(strength.max(), 1)))[0]
+    return int(np.sum(counts[1:-1] > PHOTO_SHADES * counts.sum())) >= 4
 
 
 def _infer(pixels: Array, values: list[int]) -> tuple[list[int], list[int]]:
