@@ -64,4 +64,4 @@ def _copies(task: Task, job: Job, plan: Plan, cuts: list, roster: Any) -> Any:
     centres = task(fit_cells, job, roster, cells)
     scattered = [task(to_cells, job, cuts[span], centres, cells) for span in plan.spans]
     links = [task(match_cell, job, scattered, cell) for cell in range(cells)]
-    return task(join_cells, job, roster, scattered, links)
+    return task(join_cells, job, plan.corrections, roster, scattered, links)

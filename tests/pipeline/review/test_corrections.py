@@ -261,14 +261,19 @@ def test_open_results_follow_a_run_and_outlast_a_damaged_correction(stored, phot
     assert stored.export(tmp_path / "masks", "masks", workers=1).photos == 11
 
 
-def test_a_rejected_picture_stays_out_when_a_larger_copy_arrives(stored, photos, out):
-    image = next(name for name, row in rows(stored).items() if row["kept"])
-    stored.correct(reject=image)
-    with Image.open(photos / image) as photo:
-        photo.resize((2 * photo.width, 2 * photo.height)).save(photos / "large.jpg", quality=95)
+def test_corrections_hold_when_larger_copies_arrive(stored, photos, out):
+    before = rows(stored)
+    bad, fixed = [name for name, row in before.items() if row["kept"]][:2]
+    stored.correct(reject=bad, masks={fixed: block(before[fixed])})
+    for image in (bad, fixed):
+        with Image.open(photos / image) as photo:
+            large = photo.resize((2 * photo.width, 2 * photo.height))
+        large.save(photos / f"large {image}", quality=95)
     run_serially(photos, out, rounds=1)
     now = rows(Results(out))
-    assert now[image]["near_duplicate_of"] == "large.jpg" and not now["large.jpg"]["kept"]
+    assert now[bad]["near_duplicate_of"] == f"large {bad}" and not now[f"large {bad}"]["kept"]
+    assert now[f"large {fixed}"]["near_duplicate_of"] == fixed
+    assert now[fixed]["kept"] and not now[f"large {fixed}"]["kept"]
 
 
 def test_a_photo_is_refused_as_a_mask(stored, tmp_path):

@@ -15,6 +15,7 @@ from salientshape.run.job import Cuts, Job
 from salientshape.run.spill import Spilled, spill
 from salientshape.run.timing import Timed, timed, total
 from salientshape.stages import group
+from salientshape.store.corrections import Corrections
 from salientshape_ops.duplicates.cells import best_across_cells, cell_centres, cells_of
 from salientshape_ops.duplicates.kmeans import SAMPLE_PER_CELL
 from salientshape_ops.types import Array
@@ -98,14 +99,26 @@ def match_cell(job: Job, spans: Sequence[Scattered], cell: int) -> Links:
 
 @timed(_STAGE)
 def join_cells(
-    job: Job, roster: Roster, spans: Sequence[Scattered], cells: Sequence[Links]
+    job: Job,
+    corrections: Corrections,
+    roster: Roster,
+    spans: Sequence[Scattered],
+    cells: Sequence[Links],
 ) -> Copies:
+    """A copy whose mask a person has corrected stands for its picture, even beside a larger one."""
     links = pa.concat_tables(each.table for each in cells)
     lesser, better, merit = (links[name].to_numpy() for name in ("id", "best", "merit"))
     by_name, merits = np.zeros(roster.size, int), np.full(roster.size, -np.inf)
     by_name[roster.ids], merits[better] = np.arange(len(roster.photos)), merit
     best = best_across_cells(np.lexsort((by_name, -merits)), lesser, better)
-    return Copies(best, seconds=total([*spans, *cells]))
+    masked = pa.array([*corrections.masks], pa.string())
+    corrected = roster.ids[pc.is_in(roster.photos["sha256"], masked).to_numpy()]
+    standing, (pictures, first) = (
+        np.arange(len(best)),
+        np.unique(best[corrected], return_index=True),
+    )
+    standing[pictures] = corrected[first]
+    return Copies(standing[best], seconds=total([*spans, *cells]))
 
 
 def _direct(links: pa.Table) -> pa.Table:
