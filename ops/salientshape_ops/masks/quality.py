@@ -1,7 +1,7 @@
 """Predict a mask's IoU with the truth, from how sure the network is and how well the mask agrees.
 
-`python -m benchmarks.fit_learned DATA` fits the coefficients, on photos that the network did not
-train on.
+`python -m benchmarks.fit_learned DATA quality` fits the coefficients, on photos that the network
+did not train on.
 """
 
 import numpy as np

@@ -148,7 +148,7 @@ def train(
     ] = 0.8,
     from_scratch: Annotated[
         bool,
-        Option("--from-scratch", help="Ignore the shipped network. This takes hours."),
+        Option("--from-scratch", help="Keep only the shipped backbone. This can take hours."),
     ] = False,
     steps: Annotated[
         int | None, Option(min=1, metavar="N", help="Train the network for this many steps.")

@@ -73,7 +73,7 @@ def train(
                 counts["inconsistent or empty label"] += 1
                 continue
             counts["used"] += 1
-            yield photo, truth, _class_of(item.image)
+            yield photo, truth, class_of(item.image)
         if not counts["used"]:
             causes = "".join(f" {cause}: {count}." for cause, count in (+counts).items())
             raise UsageError(f"None of the {len(listed)} photos in {spec!r} can be used.{causes}")
@@ -94,7 +94,7 @@ def train(
     return Trained(counts.pop("used"), dict(+counts))
 
 
-def _class_of(image: str) -> str | None:
+def class_of(image: str) -> str | None:
     """The WordNet id that starts the name of an ImageNet photo."""
     found = re.match(r"n\d{8}", image.rpartition("/")[2])
     return found[0] if found else None

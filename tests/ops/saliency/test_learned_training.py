@@ -1,18 +1,27 @@
 import numpy as np
 import pytest
 
+from salientshape_ops.appearance.learned.features import features
 from salientshape_ops.saliency.learned import method as learned
 from salientshape_ops.saliency.learned import network
-from salientshape_ops.saliency.learned.training import scenes
+from salientshape_ops.saliency.learned.runtime import run
+from salientshape_ops.saliency.learned.training import grounds, scenes
 from tests.support.discs import disc, iou, painted
 
 torch = pytest.importorskip("torch")
-from salientshape_ops.saliency.learned.training import fitting, graphs, losses, optimizer  # noqa: E402
+from salientshape_ops.saliency.learned.training import (  # noqa: E402
+    batches,
+    fitting,
+    graphs,
+    losses,
+    optimizer,
+    tuning,
+)
 
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
-    monkeypatch.setattr(fitting, "FIRST_POOL", 3)
+    monkeypatch.setattr(batches, "FIRST_POOL", 3)
     torch.set_num_threads(1)
 
 
@@ -38,8 +47,40 @@ def test_ten_photos_teach_the_users_own_idea_of_the_object(monkeypatch):
 def test_torch_and_onnx_runtime_agree_on_the_shipped_decoder():
     view = network.look(labelled(0)[0])
     layers = {name: torch.from_numpy(each) for name, each in view.layers.items()}
-    logits = graphs.shipped_decoder().eval()(**layers)[0].detach().numpy()
+    logits = graphs.shipped("decoder").eval()(**layers)[0].detach().numpy()
     np.testing.assert_allclose(logits[0, 0], view.logits, atol=1e-2)
+
+
+def test_torch_and_onnx_runtime_agree_on_the_shipped_backbone():
+    photo = labelled(0)[0]
+    layers = graphs.shipped("backbone")(torch.from_numpy(network.planes(photo, 224)))
+    for own, expected in zip(layers, network.look(photo).layers.values(), strict=True):
+        np.testing.assert_allclose(own.detach().numpy(), expected, atol=1e-2)
+
+
+def test_tuning_moves_the_backbone_and_the_loss_on_its_features_holds_it_back(monkeypatch):
+    monkeypatch.setattr(tuning, "BATCH", 2)
+    monkeypatch.setattr(tuning, "BACKBONE_RATE", 2e-3)
+    examples = fitting.examples_of(map(labelled, range(2)))
+    inputs = {"photo": network.planes(examples[0].photo, 224)}
+
+    def likeness(weight):
+        monkeypatch.setattr(tuning, "FEATURE_WEIGHT", weight)
+        graphs = tuning.tune(examples, steps=8), None
+        views = (network.View(run("backbone", inputs, each)) for each in graphs)
+        new, old = (features(each.fine, each.coarse).summary.astype(float) for each in views)
+        return new @ old
+
+    assert likeness(0) < likeness(30) < 0.9999
+
+
+def test_refitting_the_refiner_starts_from_the_shipped_one():
+    photo, label, _ = labelled(0)
+    weights = fitting.refit_refiner(fitting.examples_of([labelled(1)]), steps=2)
+    first, evidence = learned.cut(photo, weights), np.where(label, 4, -4).astype(np.float32)
+    own, shipped = (learned.recut(photo, first, evidence, 0.6, each) for each in (weights, None))
+    assert not np.array_equal(own.saliency, shipped.saliency)
+    assert iou(own.mask, shipped.mask) > 0.9
 
 
 def test_training_from_scratch_is_repeatable_and_takes_degenerate_photos(monkeypatch):
@@ -71,6 +112,19 @@ def test_a_scenes_labels_follow_its_pixels():
     ]
     assert np.quantile(overlaps, 0.2) > 0.95  # Pale poles and bars spoil the rest.
     assert 0.2 < np.mean([each.objects.max() > 1 for each in made]) < 0.7
+
+
+def test_a_transplanted_object_keeps_its_label_and_its_ground_holds_none():
+    random, mask = np.random.default_rng(0), disc(150, 300, 60) * np.uint8(255)
+    photos = [
+        np.dstack([mask, *random.integers(most, size=(2, *mask.shape), dtype=np.uint8)])
+        for most in (9, 200, 30)
+    ]
+    (ground,) = grounds.busiest_grounds((each, mask) for each in photos)
+    assert ground[..., 0].max() == 0 and ground[..., 1].max() > 100
+    for _ in range(10):
+        photo, objects = grounds.transplanted(photos[0][:, 100:], mask[:, 100:], ground, random)
+        assert iou(photo[..., 0] > 127, objects > 0) > 0.95
 
 
 def test_targets_hold_each_objects_box_and_only_their_contact():

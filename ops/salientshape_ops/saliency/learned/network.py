@@ -22,7 +22,7 @@ class View:
     """What the network makes of one photo. Every map is square and covers the whole photo.
 
     `layers` are the backbone's (1, channels, rows, columns) features. They are the same under any
-    `weights`, since the backbone is never trained. The rest is computed when it is first read.
+    `weights`, since `train` leaves the backbone alone. The rest is computed when it is first read.
     """
 
     layers: dict[str, Array]

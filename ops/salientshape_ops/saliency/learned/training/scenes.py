@@ -12,11 +12,13 @@ import cv2
 import numpy as np
 
 from salientshape_ops.saliency.learned.training.drawings import flatten
+from salientshape_ops.saliency.learned.training.grounds import busiest_grounds, transplanted
 
 PLAIN_SHARE = 0.55  # of the scenes have nothing pasted in
 DISTANT_SHARE = 0.22  # show the photo from further away
 HERD_SHARE = 0.55  # of the scenes with pasted objects get more of the photo's own kind
 POLE_SHARE = 0.06
+DRAWING_SHARE, BUSY_SHARE = 0.05, 0.15  # of varied scenes are drawings, or get a busy ground
 BAR_SHARE = 0.06
 COMMON_CLASS = 25  # photos of a class with more than this are drawn less often
 MAX_OBJECTS = 12
@@ -41,10 +43,15 @@ class Scene:
 
 
 class SceneMaker:
-    """Draws random scenes from examples."""
+    """Draws random scenes from examples. `varied` ones prepare a network for any photo."""
 
-    def __init__(self, examples: Sequence[Example], rng: np.random.Generator) -> None:
-        self.examples, self.rng = examples, rng
+    def __init__(
+        self, examples: Sequence[Example], rng: np.random.Generator, varied: bool = False
+    ) -> None:
+        self.examples, self.rng, self.varied = examples, rng, varied
+        self._grounds = (
+            busiest_grounds((each.photo, each.mask) for each in examples) if varied else []
+        )
         counts = Counter(example.kind for example in examples)
         odds = np.array(
             [min(1, COMMON_CLASS / counts[e.kind]) ** 0.7 if e.kind else 1 for e in examples]
@@ -55,7 +62,9 @@ class SceneMaker:
         for index in np.flatnonzero(self._whole).tolist():
             self._donors[examples[index].kind].append(index)
 
-    def scene(self, side: int, drawing_share: float = 0) -> Scene:
+    def scene(self, side: int) -> Scene:
+        if self._grounds and self._donors and self.rng.random() < BUSY_SHARE:
+            return self._on_busy_ground(side)
         rng, host = self.rng, self._draw()
         pasting = rng.random() > PLAIN_SHARE and bool(self._donors)
         distant = rng.random() < (2 * DISTANT_SHARE if pasting else DISTANT_SHARE / 2)
@@ -69,7 +78,7 @@ class SceneMaker:
                 )
                 if donor is None:
                     scene.strangers.append(number)
-        if rng.random() < drawing_share:
+        if self.varied and rng.random() < DRAWING_SHARE:
             flatten(scene.photo, scene.objects, rng)
         elif rng.random() < POLE_SHARE:
             _add_poles(scene, rng)
@@ -77,6 +86,12 @@ class SceneMaker:
         if rng.random() < BAR_SHARE:
             _add_bars(scene, rng)
         return scene
+
+    def _on_busy_ground(self, side: int) -> Scene:
+        scene = _view(self.examples[self._stranger()], side, False, self.rng)
+        ground = self._grounds[self.rng.integers(len(self._grounds))]
+        photo, objects = transplanted(scene.photo, scene.objects, ground, self.rng)
+        return Scene(_recolor(photo, self.rng), objects, [])
 
     def _draw(self) -> int:
         return int(np.searchsorted(self._thresholds[:-1], self.rng.random()))
