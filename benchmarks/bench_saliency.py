@@ -1,6 +1,6 @@
 """Each saliency method on single photos: its cost from bytes to mask, and its ECSSD scores."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
@@ -15,7 +15,7 @@ from salientshape_ops.saliency.learned.hints import unpack
 from salientshape_ops.saliency.learned.network import look
 from salientshape_ops.saliency.methods import METHODS, Method, method
 from salientshape_ops.scoring.metrics import f_measure
-from salientshape_ops.types import Mask, Photo
+from salientshape_ops.types import Cut, Mask, Photo
 
 MOST_TIME = {"learned": 1 / 80, "rc": 1 / 20, "crf": 1 / 10}  # In G.
 LEAST_SCORE = {("learned", "Fβ"): 0.92, ("learned", "IoU"): 0.85, ("rc", "Fβ"): 0.776}
@@ -26,9 +26,11 @@ LARGE = (4000, 3000)
 def measure(bench: Bench) -> Iterator[Row]:
     files = [path.read_bytes() for path in bench.sample]
     photos, truths = zip(*masked(bench.data / "ecssd"), strict=True)
+    default = bench.in_turns_with_g(to_mask(method("learned")), files)
     yield bench.timed("decoding alone", cpu_seconds(decode, files * REPEATS))
     for name in METHODS:
-        seconds = decode_to_mask(method(name), files * REPEATS)
+        work = to_mask(method(name))
+        seconds = default if name == "learned" else cpu_seconds(work, files * REPEATS)
         yield bench.timed(f"`{name}`, decode to mask", seconds, MOST_TIME.get(name))
         yield from scores(name, photos, truths)
     yield from learned_steps(bench, [decode(each).photo for each in files])
@@ -49,8 +51,8 @@ def learned_steps(bench: Bench, photos: list[Photo]) -> Iterator[Row]:
     yield bench.timed("instances and quality", seconds)
 
 
-def decode_to_mask(chosen: Method, files: list[bytes]) -> float:
-    return cpu_seconds(lambda data: chosen.cut(decode(data).photo), files)
+def to_mask(chosen: Method) -> Callable[[bytes], Cut]:
+    return lambda data: chosen.cut(decode(data).photo)
 
 
 def scores(name: str, photos: list[Photo], truths: list[Mask]) -> Iterator[Row]:

@@ -1,7 +1,7 @@
 """The yardstick G and the row that every benchmark reports."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -56,6 +56,18 @@ class Bench:
         """G: CPU seconds per photo of OpenCV's GrabCut on one thread."""
         cv2.setNumThreads(1)
         return cpu_seconds(grabcut, self.sample)
+
+    def in_turns_with_g(self, work: Callable, inputs: Sequence, turns: int = 20) -> float:
+        """`cpu_seconds`, while G is measured anew, so that a machine's drift hits both alike."""
+        spent, grabbing = [], 0.0
+        for turn in range(turns):
+            spent.append(cpu_seconds(work, inputs))
+            start = time.process_time()
+            for path in self.sample[turn::turns]:
+                grabcut(path)
+            grabbing += time.process_time() - start
+        self.g = grabbing / len(self.sample)
+        return float(np.mean(spent))
 
     def timed(self, what: str, seconds: float, limit: float | None = None) -> Row:
         """A row for a time whose target is at most `limit` times G."""

@@ -21,7 +21,7 @@ SHARPNESS = 14.0
 # Where a group ends, from the other photos (0) to its members (1), and how far that falls for each
 # unit of the log-odds of its share. The edge is strict while the group grows, which pushes a rival
 # class out as a whole. The last one is lenient, for the object's unusual photos.
-GROWING_EDGE, LAST_EDGE = (0.42, 0.06), (0.32, 0.11)
+GROWING_EDGE, LAST_EDGE = (0.42, 0.06), (0.36, 0.11)
 SHARE_LOG_ODDS = (-1.5, 1.8)
 REACH = 6.0  # No group reaches more deviations of its members' scores than this below their mean.
 IMAGINED_STRANGERS = 10  # They steady the low end where nearly every photo is a member.
