@@ -43,7 +43,7 @@ def data_card(
         counts.append((*named, sum(own), *own, objects[category]))
     left_out = worded(skipped)
     split = ", ".join(f"{share * 100:g}% {name}" for name, share in shares.items())
-    copies = "The copies that were found of a photo share a split."
+    copies = "A photo's known copies share its split."
     if any(record.is_of_format_1 for record in records):
         copies = "Version 0.1.0 made these results, so near copies may lie in different splits."
     sections = [
