@@ -46,10 +46,10 @@ def files_in(folder):
     return {file.relative_to(folder).as_posix() for file in found}
 
 
-def side_by_side(one, other):
+def side_by_side(one, other, seed=1):
     """A demo photo that shows the objects of two keywords, and their two masks."""
     (left, first), (right, second) = (
-        painting.photo(keyword, True, np.random.default_rng(1)) for keyword in (one, other)
+        painting.photo(keyword, True, np.random.default_rng(seed)) for keyword in (one, other)
     )
     photo = np.hstack([left, np.where(second[..., None], right, left[:, -1:])])
     masks = np.hstack([first, first & False]), np.hstack([first & False, second])

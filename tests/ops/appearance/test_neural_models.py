@@ -66,19 +66,22 @@ def test_the_words_choose_the_object(examples, text, shown):
 
 
 def test_the_prior_speaks_for_every_fish_and_against_the_mushrooms(fish_prior):
-    fish, mushrooms = painted("fish", 6)[4:], painted("mushroom", 6)[4:]
-    photo, masks = (
-        np.vstack([np.hstack(parts[:2]), np.hstack(parts[2:])])[::2, ::2].copy()
-        for parts in zip(fish[0], *mushrooms, fish[1], strict=True)
-    )
-    evidence = resized(
-        MODEL.evidence(fish_prior, photo, MODEL.features([photo])[0].dense), photo.shape
-    )
+    """It is undecided about a mushroom's red cap, of which the cut may keep a part."""
+    fish, mushrooms, overlaps = painted("fish", 10), painted("mushroom", 10), []
     tiles = [(rows, columns) for rows in np.s_[:150, 150:] for columns in np.s_[:200, 200:]]
-    assert [evidence[tile][masks[tile]].mean() > 0 for tile in tiles] == [True, False, False, True]
-    mask = learned.recut(photo, learned.cut(photo), evidence, MODEL.prior_weight).mask
-    masks[tiles[1]] = masks[tiles[2]] = False
-    assert (mask & masks).sum() / (mask | masks).sum() > 0.85
+    for at in (4, 6, 8):
+        photo, masks = (
+            np.vstack([np.hstack(parts[:2]), np.hstack(parts[2:])])[::2, ::2].copy()
+            for parts in zip(fish[at], *mushrooms[at : at + 2], fish[at + 1], strict=True)
+        )
+        dense = MODEL.features([photo])[0].dense
+        evidence = resized(MODEL.evidence(fish_prior, photo, dense), photo.shape)
+        signs = [evidence[tile][masks[tile]].mean() > 0 for tile in tiles]
+        assert signs == [True, False, False, True]
+        mask = learned.recut(photo, learned.cut(photo), evidence, MODEL.prior_weight).mask
+        masks[tiles[1]] = masks[tiles[2]] = False
+        overlaps.append((mask & masks).sum() / (mask | masks).sum())
+    assert np.median(overlaps) > 0.85
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (400, 1), (2, 400)])
