@@ -5,7 +5,6 @@ New `spaces` make stored priors and summaries wrong, so they need a new format a
 """
 
 import argparse
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from importlib import resources
@@ -15,6 +14,7 @@ import cv2
 import numpy as np
 
 from benchmarks import pictures
+from salientshape.supervised.training import class_of
 from salientshape_ops.appearance.base import Features
 from salientshape_ops.appearance.coverage import salient_patches
 from salientshape_ops.appearance.learned import features
@@ -52,7 +52,7 @@ def balanced_photos(train: Path, per_class: int) -> list[Path]:
     seen: Counter[str] = Counter()
     paths = []
     for path in sorted((train / "images").iterdir()):
-        name = match[0] if (match := re.match(r"n\d{8}", path.name)) else path.name
+        name = class_of(path.name) or path.name
         seen[name] += 1
         paths += [path] if seen[name] <= per_class else []
     return paths

@@ -222,11 +222,13 @@ class _Export:
 
         Besides the failed, these are downloads that 0.1.0 exported, since it kept no originals.
         """
-        earlier = destination.earlier.header.choices
-        is_old = self.rows.by_keyword({k: each not in earlier for k, each in self.folders.items()})
-        is_download = flags(pc.match_substring_regex(self.rows["url"], "^https?://"))
-        has_file = positions(self.rows["stem"], self.earlier_stems) >= 0
-        return np.union1d(failed.labelled, np.flatnonzero(is_old & is_download & has_file))
+        rows, earlier = self.rows, destination.earlier.header.choices
+        old = np.flatnonzero(
+            rows.by_keyword({k: f not in earlier for k, f in self.folders.items()})
+        )
+        old = old[positions(rows["stem"].take(old), self.earlier_stems) >= 0]
+        is_download = flags(pc.match_substring_regex(rows["url"].take(old), "^https?://"))
+        return np.union1d(failed.labelled, old[is_download])
 
     def _write_index(
         self, index: Index, destination: Destination, written: Entries, objects: Objects

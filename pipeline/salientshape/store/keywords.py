@@ -3,6 +3,7 @@
 import json
 import unicodedata
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 from salientshape.errors import UsageError, pick
 from salientshape.files.storage import Location, concurrently
@@ -70,8 +71,9 @@ def rename_keyword(store: Store, keyword: str, name: str, notify: Callable[[str]
             (store.root / moved(file.below)).write(file.read())
 
         record = StoredKeyword(old).record
-        files = [*(store.root / path for path in old.files()), *CorrectionLog(old).files()]
-        for block in (files, *batched(map(old.original, old.originals()))):
+        tables = (store.root / path for path in old.files())
+        originals = map(old.original, old.originals())
+        for block in batched(chain(tables, CorrectionLog(old).files(), originals)):
             concurrently(copy, block)
         sizes = {moved(path): size for path, size in record.files.items()}
         renamed = record.model_copy(update={"keyword": name, "files": sizes})

@@ -105,7 +105,6 @@ def join_cells(
     spans: Sequence[Scattered],
     cells: Sequence[Links],
 ) -> Copies:
-    """A copy whose mask a person has corrected stands for its picture, even beside a larger one."""
     links = pa.concat_tables(each.table for each in cells)
     lesser, better, merit = (links[name].to_numpy() for name in ("id", "best", "merit"))
     by_name, merits = np.zeros(roster.size, int), np.full(roster.size, -np.inf)
@@ -113,12 +112,15 @@ def join_cells(
     best = best_across_cells(np.lexsort((by_name, -merits)), lesser, better)
     masked = pa.array([*corrections.masks], pa.string())
     corrected = roster.ids[pc.is_in(roster.photos["sha256"], masked).to_numpy()]
-    standing, (pictures, first) = (
-        np.arange(len(best)),
-        np.unique(best[corrected], return_index=True),
-    )
+    return Copies(_preferring(corrected, best), seconds=total([*spans, *cells]))
+
+
+def _preferring(corrected: Array, best: Array) -> Array:
+    """A copy whose mask a person has corrected stands for its picture, even beside a larger one."""
+    pictures, first = np.unique(best[corrected], return_index=True)
+    standing = np.arange(len(best))
     standing[pictures] = corrected[first]
-    return Copies(standing[best], seconds=total([*spans, *cells]))
+    return standing[best]
 
 
 def _direct(links: pa.Table) -> pa.Table:

@@ -73,10 +73,8 @@ class Block(nn.Module):
         self.widen = nn.Conv2d(inputs, hidden, 1)
         self.spread = nn.Conv2d(hidden, hidden, size, stride, size // 2, groups=hidden)
         if self.is_excited:
-            self.squeeze, self.excite = (
-                nn.Conv2d(hidden, squeezed, 1),
-                nn.Conv2d(squeezed, hidden, 1),
-            )
+            self.squeeze = nn.Conv2d(hidden, squeezed, 1)
+            self.excite = nn.Conv2d(squeezed, hidden, 1)
         self.narrow = nn.Conv2d(hidden, outputs, 1)
 
     def forward(self, x: Tensor) -> Tensor:

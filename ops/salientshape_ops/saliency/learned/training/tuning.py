@@ -58,11 +58,13 @@ def tune(examples: Sequence[Example], steps: int = STEPS) -> Weights:
     # On ECSSD, the average over the run is 0.01 of IoU better than the last weights.
     deep = Learner(backbone.deep, weight_decay=0, average_decay=1)
     decoder = Learner(shipped("decoder"), average_decay=1)
+    stored = bundled_weights("appearance/learned/spaces")
+    spaces = {name: torch.tensor(each).float() for name, each in stored.items()}
     drawn = batches(SceneMaker(examples, np.random.default_rng(2), varied=True), SIDE, BATCH)
     for step, batch in zip(range(steps), drawn, strict=False):
         s2, s4 = batch.layers["s2"], batch.layers["s4"]
         layers = dict(zip(LAYERS, (s2, s4, *deep.network(s4)), strict=True))
-        pairs = zip(_features(layers), _features(batch.layers), strict=True)
+        pairs = zip(_features(layers, spaces), _features(batch.layers, spaces), strict=True)
         drift = sum(1 - (new * old).sum(-1).mean() for new, old in pairs)
         (decoder_loss(decoder.network(**layers), batch.targets) + FEATURE_WEIGHT * drift).backward()
         deep.step(BACKBONE_RATE * schedule(step, steps))
@@ -73,10 +75,8 @@ def tune(examples: Sequence[Example], steps: int = STEPS) -> Weights:
     return {"backbone": export("backbone", backbone), "decoder": export("decoder", decoder.average)}
 
 
-def _features(layers: dict[str, Tensor]) -> list[Tensor]:
+def _features(layers: dict[str, Tensor], spaces: dict[str, Tensor]) -> list[Tensor]:
     """What `appearance.learned.features` stores before it is rounded, with gradients."""
-    stored = bundled_weights("appearance/learned/spaces")
-    spaces = {name: torch.tensor(each).float() for name, each in stored.items()}
     sources = {
         "fine": torch.cat([layers["s16a"], layers["s16"]], 1).movedim(1, -1),
         "coarse": layers["s32"].movedim(1, -1),
